@@ -1,0 +1,1 @@
+"""Imputers for holes in any table."""

@@ -1,0 +1,108 @@
+"""Predictive mean matching: each hole takes the value of a row with a similar prediction."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gbdimpute.errors import InputError
+from gbdimpute.filling.chains import Chains, Layout, Visit
+from gbdimpute.filling.linear import regress
+
+DONORS = 5
+ITERATIONS = 5
+KEPT_DONORS = 20_000
+
+
+@dataclass(frozen=True)
+class Donors:
+    """Each chain's observed values, sorted by their prediction."""
+
+    coefficients: np.ndarray
+    predictions: np.ndarray
+    values: np.ndarray
+    # Running totals of Bayesian bootstrap weights, present only if predictions tie.
+    weights: np.ndarray | None
+
+    def draw(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        targets = (rows @ self.coefficients[:, :, None])[:, :, 0]
+        pool = self.predictions
+        k = min(DONORS, (pool.shape[1] + 1) // 2)
+        # The k nearest are adjacent, and their window moves on at these midpoints.
+        midpoints = (pool[:, :-k] + pool[:, k:]) / 2
+        picks = _search(midpoints, targets) + rng.integers(k, size=targets.shape)
+        chain = np.arange(len(pool))[:, None]
+        if self.weights is not None:
+            # All tied donors are equally near. Uneven weights keep the imputation proper, since
+            # among ties the drawn coefficients move nothing.
+            chosen = pool[chain, picks]
+            first, last = _search(pool, chosen), _search(pool, chosen, "right")
+            spot = rng.uniform(self.weights[chain, first], self.weights[chain, last])
+            picks = np.clip(_search(self.weights, spot) - 1, first, last - 1)
+        return self.values[chain, picks]
+
+    def compact(self) -> Donors:
+        """An evenly thinned pool, small enough to keep for new rows."""
+        every = -(-self.values.shape[1] // KEPT_DONORS)
+        weights = self.weights
+        if weights is not None:
+            weights = np.c_[weights[:, :-1:every], weights[:, -1]]
+        predictions, values = self.predictions[:, ::every].copy(), self.values[:, ::every].copy()
+        return replace(self, predictions=predictions, values=values, weights=weights)
+
+
+def _search(haystacks: np.ndarray, needles: np.ndarray, side: str = "left") -> np.ndarray:
+    found = np.empty(needles.shape, dtype=np.intp)
+    for chain, (haystack, needle) in enumerate(zip(haystacks, needles, strict=True)):
+        # Searching in order keeps a long haystack in the cache.
+        order = needle.argsort() if len(needle) > 500 else slice(None)
+        found[chain, order] = haystack.searchsorted(needle[order], side)
+    return found
+
+
+def match(visit: Visit, rng: np.random.Generator) -> Donors:
+    """Type 1 matching: donors are predicted by the fitted coefficients, holes by drawn ones."""
+    fit = regress(visit, rng)
+    predictions = (visit.chains.design @ fit.fitted[:, :, None])[:, :, 0].take(visit.known, axis=1)
+    predictions = predictions.round(12)  # equal rows must tie, whatever order BLAS sums in
+    order = predictions.argsort(axis=1)
+    predictions = np.take_along_axis(predictions, order, axis=1)
+    weights = None
+    if (predictions[:, 1:] == predictions[:, :-1]).any():
+        weights = np.c_[np.zeros(len(order)), rng.exponential(size=order.shape).cumsum(axis=1)]
+    return Donors(fit.drawn, predictions, visit.y[order], weights)
+
+
+def mean_of_pmm(values: np.ndarray, m: int = 100, seed: int = 0) -> np.ndarray:
+    """Fill each NaN with its mean over `m` chained imputations by predictive mean matching.
+
+    Five iterations and five donors, as in mice (van Buuren and Groothuis-Oudshoorn 2011).
+    The mean suits prediction, not inference. A column with no value at all stays empty.
+
+    >>> mean_of_pmm(np.array([[1.0, 7], [2, np.nan], [3, 7]]))[1]
+    array([2., 7.])
+    """
+    filled = np.array(values, dtype=float)
+    if filled.ndim != 2 or np.isinf(filled).any() or m < 1:
+        raise InputError("PMM needs a two-way table of finite numbers or NaN, and m of 1 or more.")
+    if not filled.size:
+        return filled
+    low, high = np.fmin.reduce(filled), np.fmax.reduce(filled)
+    filled = np.where(np.isnan(filled) & (low == high), low, filled)
+    varying = np.flatnonzero(low < high)
+    table = filled[:, varying]
+    if not np.isnan(table).any():
+        return filled
+
+    rng = np.random.default_rng(seed)
+    layout = Layout(table, np.zeros(len(varying), dtype=int))
+    totals = np.zeros(table.shape)
+    for size in layout.batches(len(table), m):
+        chains = Chains(table, layout, size, rng)
+        for column in chains.incomplete * ITERATIONS:
+            chains.update(column, match, rng)
+        for column, draws in chains.draws.items():
+            totals[chains.holes[column], column] += draws.sum(axis=0)
+    filled[:, varying] = np.where(np.isnan(table), totals / m, table)
+    return filled
