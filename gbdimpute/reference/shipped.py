@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 TABLES = Path(__file__).parent / "tables"
@@ -23,3 +25,50 @@ def members() -> pd.DataFrame:
     'AFR E'
     """
     return _table("members.csv").set_index("iso3")
+
+
+def populations() -> pd.DataFrame:
+    """Mid-year population and live births of every member, in each year from 1980 to 2026.
+
+    Births are the population times the birth rate of `birth_rate_year`. Where `population_year`
+    differs from `year`, the population is that year's figure, projected or held constant.
+
+    >>> int(populations().query("iso3 == 'KEN' and year == 2005")["population"].iloc[0])
+    35843010
+    """
+    return _table("populations.csv").copy()
+
+
+def starter_covariates() -> pd.DataFrame:
+    """Country indicators as rows of iso3, year, covariate and value. A timeless one has no year.
+
+    >>> starter_covariates().columns.tolist()
+    ['iso3', 'year', 'covariate', 'value']
+    """
+    wide = _table("covariates.csv")
+    names = wide.columns[2:]
+    values = wide[names].to_numpy(dtype=float)
+    row, column = np.nonzero(~np.isnan(values))
+    long = wide[["iso3", "year"]].take(row).reset_index(drop=True)
+    return long.assign(covariate=names.take(column), value=values[row, column])
+
+
+def covariate_labels() -> dict[str, str]:
+    """The label and unit of each starter covariate.
+
+    >>> covariate_labels()["urban"]
+    'Urban (% of people)'
+    """
+    return dict(_table("covariate_labels.csv").to_numpy())
+
+
+def outlines() -> dict[str, list[np.ndarray]]:
+    """Closed rings of longitude and latitude by ISO3 code, with other land under "".
+
+    No ring crosses the antimeridian. Drawing the countries in order leaves enclaves on top.
+
+    >>> outlines()["KEN"][0].shape[1]
+    2
+    """
+    shapes = json.loads((TABLES / "outlines.json").read_text(encoding="utf-8"))
+    return {iso3: [np.array(ring) for ring in rings] for iso3, rings in shapes.items()}
