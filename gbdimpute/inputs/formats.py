@@ -109,7 +109,7 @@ def read_delimited(path: Path) -> tuple[pd.DataFrame, str]:
             pa.BufferReader(data if data.endswith((b"\n", b"\r")) else data + b"\n"),
             arrow.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
             arrow.ParseOptions(
-                separator,
+                delimiter=separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=keep,
