@@ -50,8 +50,6 @@ FACTBOOK = {
     "poverty": ("Below the national poverty line (% of people)", "Economy > Population below poverty line", ""),
     "government_revenue": ("Taxes and other revenue (% of GDP)", "Economy > Taxes and other revenues", ""),
     "fossil_electricity": ("Fossil fuels (% of generating capacity)", "Energy > Electricity - from fossil fuels", ""),
-    "fixed_phones": ("Fixed telephone lines (per 100 people)", "Communications > Telephones - fixed lines > subscriptions per 100 inhabitants", ""),
-    "mobile_phones": ("Mobile subscriptions (per 100 people)", "Communications > Telephones - mobile cellular > subscriptions per 100 inhabitants", ""),
     "internet_users": ("Internet users (% of people)", "Communications > Internet users > percent of population", ""),
 }  # fmt: skip
 # Name: label, Factbook field, and the factor that turns total / population into the label's unit.
@@ -61,7 +59,22 @@ PER_PERSON = {
     "electricity_use": ("Electricity use (kWh per person)", "Energy > Electricity - consumption", 1),
     "oil_use": ("Refined oil use (barrels per person)", "Energy > Refined petroleum products - consumption", 365),
     "co2_emissions": ("CO2 from energy (tonnes per person)", "Energy > Carbon dioxide emissions from consumption of energy", 1),
+    "fixed_phones": ("Fixed telephone lines (per 100 people)", "Communications > Telephones - fixed lines > total subscriptions", 100),
+    "mobile_phones": ("Mobile subscriptions (per 100 people)", "Communications > Telephones - mobile cellular > total", 100),
 }  # fmt: skip
+# Printed figures that cannot be right, most of them off by a power of ten. They are left missing.
+MISPRINTS = {
+    "co2_emissions": ["FSM", "MNE"],
+    "hospital_beds": ["ETH", "IRN", "NPL", "TLS"],
+    "internet_users": ["MDG", "MLI"],
+    "government_revenue": ["CUB"],
+    "exports_gdp": ["SOM"],
+    "agriculture_gdp": ["AND"],
+    "industry_gdp": ["AND"],
+    "agricultural_land": ["SDN"],
+    "pasture": ["SDN"],
+    "forest": ["SDN"],
+}
 
 
 def figures(path: str, after: str = "") -> pd.Series:
@@ -162,6 +175,8 @@ def covariates() -> tuple[pd.DataFrame, pd.Series]:
     dated, timeless = [*_from_series(), *_from_factbook()], list(_timeless())
     table = pd.DataFrame({name: values.dropna() for name, _, values in dated}).sort_index()
     table = table.loc[pd.IndexSlice[list(groupings().index), YEARS], :].reset_index()
+    for name, countries in MISPRINTS.items():
+        table.loc[table["iso3"].isin(countries), name] = np.nan
     fixed = pd.DataFrame({name: values for name, _, values in timeless}).reset_index()
     labels = pd.Series({name: label for name, label, _ in dated + timeless}, name="label")
     return pd.concat([table, fixed]).astype({"year": "Int64"}), labels.rename_axis("covariate")

@@ -18,8 +18,10 @@ def populations() -> pd.DataFrame:
     bank = r_dataset("gt/countrypops").rename(columns={"country_code_3": "iso3"})
     who = r_dataset("tidyr/population")
     who["iso3"] = by_name(who["country"])
-    counted = pd.concat([bank, who[~who["iso3"].isin(bank["iso3"])]]).dropna(subset="iso3")
+    # The World Bank lacks Niue and the Cook Islands.
+    counted = pd.concat([bank, who[who["iso3"] == "NIU"]])
     counted = counted.pivot_table(index="year", columns="iso3", values="population")
+    counted["COK"] = ages("COK").sum(axis=1).rolling(5, center=True).mean()
     countries = {iso3: _country(iso3, counted[iso3].dropna()) for iso3 in groupings().index}
     return pd.concat(countries, names=["iso3"])
 
