@@ -34,6 +34,7 @@ class Layout:
         self.width = 1 + int(widths.sum())
         self.is_indicator = np.r_[False, np.repeat(levels > 0, widths)]
         self.ranks = np.maximum(levels - 1, 1)
+        self.warm_starts: dict[int, np.ndarray] = {}  # iterative steps resume from their last fit
 
     def encode(self, column: int, values: np.ndarray) -> np.ndarray:
         """The design columns of one table column, along a new last axis."""
@@ -146,3 +147,18 @@ class Chains:
         model = step(visit, rng)
         self.put(column, model.draw(visit.hole_rows, rng), visit.hole_rows)
         return model
+
+    def hole_values(self) -> np.ndarray:
+        """Chains x holes, column by column."""
+        return np.hstack([np.empty((len(self.design), 0)), *self.draws.values()])
+
+    def restore(self, hole_values: np.ndarray) -> None:
+        """Return to the state that `hole_values` recorded."""
+        ends = np.cumsum([len(rows) for rows in self.holes])
+        for column in self.incomplete:
+            self.put(column, hole_values[:, ends[column] - len(self.holes[column]) : ends[column]])
+
+    def apply(self, models: dict[int, Model], sweeps: int, rng: np.random.Generator) -> None:
+        """Redraw the holes from models fitted elsewhere, so that no row informs another."""
+        for column in self.incomplete * (sweeps if len(self.incomplete) > 1 else 1):
+            self.put(column, models[column].draw(Visit(self, column).hole_rows, rng))

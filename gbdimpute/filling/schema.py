@@ -1,0 +1,187 @@
+"""What kind of thing each column holds, and the passage from a DataFrame to floats and back."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from gbdimpute.errors import InputError
+from gbdimpute.filling.checks import listed, require_choice, require_columns, rows_at
+
+Kinds = Mapping[Any, str]
+KINDS = ("number", "category", "date", "identifier")
+MOST_LEVELS = 250
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|no|nr|number|seqno|serial|index|row|key)$|^unnamed|^$)|[a-z]I[dD]$"
+)
+_EPOCH, _DAY = pd.Timestamp(0), pd.Timedelta(days=1)
+_NOTES = {
+    "empty": "'{}' is empty, so it is neither used nor filled.",
+    "constant": "'{}' holds one value only, so it predicts nothing and fills with that value.",
+    "identifier": "'{}' is an identifier or free text, so it is neither used nor filled.",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: Hashable
+    kind: str
+    levels: tuple = ()
+
+    def encode(self, cells: pd.Series) -> np.ndarray:
+        """Floats, with NaN for a hole and for a category that training never saw."""
+        if self.kind == "category":
+            codes = pd.Index(self.levels, dtype=object).get_indexer(cells.astype(object))
+            return np.where(codes < 0, np.nan, codes)
+        if self.kind == "date":
+            dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+            numbers = (dates.dt.tz_localize(None) - _EPOCH) / _DAY
+        else:
+            numbers = pd.to_numeric(cells, errors="coerce")
+        values = numbers.to_numpy(dtype=float, na_value=np.nan)
+        bad = ~np.isfinite(values) & cells.notna().to_numpy()
+        if bad.any():
+            raise InputError(
+                f"Column '{self.name}', {rows_at(cells, bad)}: {listed(cells[bad].unique(), 5)} "
+                f"is not a finite {self.kind}. Correct the cell, empty it if the value is "
+                "unknown, or declare the column a category."
+            )
+        return values
+
+    def fill(self, cells: pd.Series, values: np.ndarray) -> pd.Series:
+        """`cells` with each hole replaced from `values`, in its own dtype where that can be."""
+        holes = cells.isna().to_numpy()
+        if not holes.any():
+            return cells
+        new: Any = values[holes]
+        if self.kind in ("category", "constant"):
+            new = np.array(self.levels, dtype=object)[new.astype(int)]
+        elif self.kind == "date":
+            new = pd.to_datetime(new.round(), unit="D")
+            if not types.is_datetime64_any_dtype(cells):
+                new = new.strftime("%Y-%m-%d")
+            elif cells.dt.tz is not None:
+                new = new.tz_localize("UTC")
+        elif types.is_float_dtype(cells) or types.is_integer_dtype(cells):
+            whole = types.is_integer_dtype(cells) and (new == new.round()).all()
+            merged = pd.Series(np.where(holes, values, cells.astype(float)), cells.index)
+            return merged if types.is_integer_dtype(cells) > whole else merged.astype(cells.dtype)
+        filled = cells.to_numpy(dtype=object, copy=True)
+        filled[holes] = np.asarray(new, dtype=object)
+        result = pd.Series(filled, cells.index, dtype=object)
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            return result.astype(cells.dtype if set(new) <= set(cells.cat.categories) else object)
+        if holes.all() or self.kind == "number":
+            return result.infer_objects()
+        return result.astype(cells.dtype)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns of a table. `used` are those that models see, as one float column each."""
+
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def learn(cls, frame: pd.DataFrame, kinds: Kinds | None = None) -> Schema:
+        """Read each column's kind from its cells. `kinds` overrides that, by column name."""
+        kinds = kinds or {}
+        if frame.empty:
+            raise InputError("The table has no rows or no columns, so there is nothing to learn.")
+        if frame.columns.has_duplicates:
+            twice = frame.columns[frame.columns.duplicated()]
+            raise InputError(f"More than one column is called {listed(twice)}. Rename them.")
+        require_columns(frame, kinds)
+        for kind in kinds.values():
+            require_choice("kind of column", kind, KINDS)
+        return cls(tuple(_describe(frame[name], kinds.get(name)) for name in frame))
+
+    @property
+    def used(self) -> list[Column]:
+        return [column for column in self.columns if column.kind not in _NOTES]
+
+    @property
+    def names(self) -> list[Hashable]:
+        return [column.name for column in self.used]
+
+    @property
+    def levels(self) -> np.ndarray:
+        return np.array([len(column.levels) for column in self.used], dtype=int)
+
+    @property
+    def notes(self) -> list[str]:
+        return [_NOTES[c.kind].format(c.name) for c in self.columns if c.kind in _NOTES]
+
+    def encode(self, frame: pd.DataFrame) -> np.ndarray:
+        require_columns(frame, self.names)
+        values = np.empty((len(frame), len(self.used)), order="F")
+        faults: list[str] = []
+        for place, column in enumerate(self.used):
+            try:
+                values[:, place] = column.encode(frame[column.name])
+            except InputError as error:
+                faults += error.faults
+        if faults:
+            raise InputError(*faults)
+        return values
+
+    def decode(self, frame: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
+        """A copy of `frame` whose holes come from `values`. No other cell changes."""
+        cells = {name: frame[name] for name in frame}
+        for column, filled in zip(self.used, values.T, strict=True):
+            cells[column.name] = column.fill(cells[column.name], filled)
+        for column in self.columns:
+            if column.kind == "constant" and column.name in cells:
+                cells[column.name] = column.fill(cells[column.name], np.zeros(len(frame)))
+        return pd.DataFrame({name: filled.array for name, filled in cells.items()}, frame.index)
+
+
+def _describe(cells: pd.Series, kind: str | None) -> Column:
+    known = cells.dropna()
+    distinct = pd.Series(known.unique())
+    if kind == "identifier":
+        return Column(cells.name, kind)
+    if len(distinct) < 2:
+        return Column(cells.name, "constant" if len(distinct) else "empty", tuple(distinct))
+    column = Column(cells.name, kind or _guess(known, distinct))
+    if column.kind != "category":
+        return column
+    if len(distinct) > MOST_LEVELS:
+        raise InputError(
+            f"Column '{cells.name}' has {len(distinct):,} categories and the limit is "
+            f"{MOST_LEVELS}. Merge some, or leave the column out."
+        )
+    ordered = distinct.sort_values(key=lambda s: s.astype(str) if s.dtype == object else s)
+    return replace(column, levels=tuple(ordered))
+
+
+def _guess(known: pd.Series, distinct: pd.Series) -> str:
+    n, k = len(known), len(distinct)
+    if types.is_datetime64_any_dtype(known):
+        return "date"
+    if types.is_bool_dtype(known) or (
+        isinstance(known.dtype, pd.CategoricalDtype) and k <= MOST_LEVELS
+    ):
+        return "category"
+    is_named_id = n >= 5 and k > n / 2 and _ID_NAME.search(str(known.name))
+    numbers = pd.to_numeric(distinct, errors="coerce").astype(float)
+    if numbers.notna().all():
+        if k == 2 and (n >= 10 or set(numbers) == {0, 1}):
+            return "category"
+        counts_rows = k == n >= 50 and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
+        is_whole = (numbers == numbers.round()).all()
+        return "identifier" if counts_rows or (is_named_id and is_whole) else "number"
+    if is_named_id:
+        return "identifier"
+    # A few stray words among numbers or dates are faults to report, not categories.
+    if numbers.notna().sum() >= max(8, 0.75 * k):
+        return "number"
+    if distinct.astype(str).str.match(r"\d{4}-\d\d-\d\d").mean() >= 0.75:
+        return "date"
+    return "identifier" if k == n >= 10 or k > min(MOST_LEVELS, max(20, n / 2)) else "category"
