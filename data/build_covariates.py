@@ -10,11 +10,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from build_members import members
-from build_populations import SMALLEST_AGE_TABLE, ages, birth_rate, fertility, populations
+from build_populations import ages, birth_rate, fertility, populations
 from packages import by_name, factbook, field, groupings, r_dataset
 
 # The UN's figures for later years are projections.
 YEARS = slice(1990, 2021)
+# In smaller states, rounding each age group to thousands erases the old.
+SMALLEST_FOR_SHARES = 100_000
 SCALES = {"million": 1e6, "billion": 1e9, "trillion": 1e12, None: 1.0}
 FIGURE = re.compile(r"(-?\d[\d,]*(?:\.\d+)?)\s*(million|billion|trillion)?")
 DATE = re.compile(r"\([^()]*?\b((?:19|20)\d\d)\b[^()]*\)")
@@ -103,7 +105,7 @@ def _from_factbook() -> Iterator[Covariate]:
 def _demography(iso3: str) -> pd.DataFrame:
     rates, people = fertility(iso3), ages(iso3)
     shares = 100 * people.div(people.sum(axis=1), axis=0)
-    shares[people.sum(axis=1) < SMALLEST_AGE_TABLE] = np.nan
+    shares[people.sum(axis=1) < SMALLEST_FOR_SHARES] = np.nan
     midpoints = np.arange(12.5, 55, 5)
     return pd.DataFrame(
         {

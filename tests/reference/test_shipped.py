@@ -81,8 +81,8 @@ def test_each_centre_lies_in_or_near_its_outline():
     for iso3, centre in MEMBERS[["longitude", "latitude"]].iterrows():
         inside = any(Path(ring).contains_point(tuple(centre)) for ring in outlines[iso3])
         gap = np.hypot(*(np.vstack(outlines[iso3]) - centre.to_numpy()).T).min()
-        # These two are spread over thousands of kilometres of ocean.
-        assert inside or gap < 3 or iso3 in ("KIR", "MDV"), iso3
+        # These are spread over thousands of kilometres of ocean.
+        assert inside or gap < 3 or iso3 in ("KIR", "MDV", "MHL"), iso3
 
 
 @pytest.mark.parametrize("name", reference.EXAMPLES)
