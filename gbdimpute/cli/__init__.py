@@ -1,0 +1,46 @@
+"""The command line: argument parsing and printing only."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from gbdimpute import __version__
+from gbdimpute.cli import countries, records
+from gbdimpute.errors import FitError, InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. The exit status is 2 for bad input, and 1 for a failed fit, job or write."""
+    # Thread pools cost more to start than they save on matrices this small.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe lacks most letters
+    parser = argparse.ArgumentParser(
+        prog="gbdimpute",
+        description="Disease rates for every WHO Member State, with intervals that hold.",
+    )
+    parser.add_argument("--version", action="version", version=f"gbdimpute {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (countries, records):
+        module.register(commands)
+    arguments = parser.parse_args(argv)
+    try:
+        return arguments.run(arguments) or 0
+    except InputError as error:
+        return _fail(str(error), 2)
+    except FitError as error:
+        return _fail(str(error), 1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{place}{error.strerror or error}. The results were not written.", 1)
+    except MemoryError:
+        return _fail("Out of memory. The results were not written.", 1)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 130)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"gbdimpute: {message}", file=sys.stderr)
+    return status

@@ -1,0 +1,216 @@
+"""Integration over the few SDs, for many posteriors at once.
+
+One pool of points serves the full posterior and every fold's. It grows, by adaptive multiple
+importance sampling, towards whichever posterior is served worst, until the Monte Carlo error of
+every 95% bound is small.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaincinv, logsumexp, ndtr, ndtri
+
+from gbdimpute.arrays import Floats, Ints, Mask
+from gbdimpute.models.likelihood import Z95
+from gbdimpute.models.priors import JointPrior
+
+AIM = 0.025  # Monte Carlo error of a bound, in predictive SDs
+LIMIT = 0.05
+_FEWEST = 25  # effective points below which the error cannot itself be judged
+_DF = 10
+_BATCH = 128
+
+# At one vector of SDs: each posterior's log likelihood, and each target's mean and variance.
+Integrand = Callable[[Floats], tuple[Floats, Floats, Floats]]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A multivariate t on the prior's scores."""
+
+    centre: Floats
+    covariance: Floats
+
+    def sample(self, rng: np.random.Generator, count: int) -> Floats:
+        """Evenly spread points (a shifted Kronecker sequence), in antithetic pairs."""
+        size = len(self.centre) + 1
+        ratio = 2.0
+        for _ in range(30):
+            ratio = (1 + ratio) ** (1 / (size + 1))
+        steps = ratio ** -np.arange(1.0, size + 1)
+        uniform = (rng.random(size) + np.arange(count // 2)[:, None] * steps) % 1
+        uniform = np.clip(uniform, 1e-6, 1 - 1e-6)
+        radius = np.sqrt(_DF / (2 * gammaincinv(_DF / 2, uniform[:, :1])))
+        offsets = (radius * ndtri(uniform[:, 1:])) @ np.linalg.cholesky(self.covariance).T
+        return self.centre + np.concatenate([offsets, -offsets])
+
+    def log_density(self, scores: Floats) -> Floats:
+        root = np.linalg.cholesky(self.covariance)
+        distance = (np.linalg.solve(root, (scores - self.centre).T) ** 2).sum(axis=0)
+        return -np.log(root.diagonal()).sum() - (_DF + len(root)) / 2 * np.log1p(distance / _DF)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """SDs (points x terms), weights (posteriors x points) and moments (targets x points)."""
+
+    sds: Floats
+    weight: Floats
+    mean: Floats
+    variance: Floats
+    effective: Floats
+    error: Floats
+
+    @property
+    def is_weak(self) -> Mask:
+        return (self.error > LIMIT) | (self.effective < _FEWEST / 2)
+
+
+def find_mode(
+    prior: JointPrior,
+    log_likelihood: Callable[[Floats], float],
+    on_step: Callable[[Floats], None],
+) -> Proposal:
+    """The posterior's mode and curvature, by Newton steps on finite differences.
+
+    `on_step` is told the SDs before each step, so that approximations can follow the search.
+    """
+    size = len(prior.free)
+
+    def height(scores: Floats) -> Floats:
+        sds, density = prior.at(scores)
+        return density + [_guarded(log_likelihood, point) for point in sds]
+
+    # Start from SDs of about one half, whatever the priors' scales.
+    ladder = np.linspace(-2.5, 1, 36)
+    rungs = prior.at(np.tile(ladder[:, None], size))[0][:, prior.free]
+    centre, covariance = ladder[np.abs(rungs - 0.5).argmin(axis=0)], np.eye(size) / 25
+    first, second = np.triu_indices(size, 1)
+    for _ in range(20 if size else 0):
+        on_step(prior.at(centre[None])[0][0])
+        step = 0.3 / np.sqrt(np.linalg.inv(covariance).diagonal())
+        axes = np.diag(step)
+        moves = [np.zeros((1, size)), axes, -axes, axes[first] + axes[second]]
+        here, up, down, both = np.split(
+            height(centre + np.concatenate(moves)), [1, size + 1, 2 * size + 1]
+        )
+        curvature = np.diag(2 * here - up - down)
+        curvature[first, second] = curvature[second, first] = up[first] + up[second] - both - here
+        values, vectors = np.linalg.eigh(curvature / np.outer(step, step))
+        covariance = (vectors / np.maximum(np.abs(values), 0.5)) @ vectors.T
+        move = covariance @ ((up - down) / (2 * step))
+        move /= max(1, np.abs(move).max() / 1.5)
+        candidates = centre + np.array([0.03, 0.2, 0.5, 1, 1.7])[:, None] * move
+        gains = height(candidates) - here
+        if gains.max() > 0:
+            centre = candidates[gains.argmax()]
+        if gains.max() < 0.15:
+            break
+    return Proposal(centre, covariance)
+
+
+def integrate(
+    prior: JointPrior,
+    start: Proposal,
+    integrand: Integrand,
+    owner: Ints,
+    rng: np.random.Generator,
+    *,
+    effective: int = _FEWEST,
+    budget: int = 4096,
+) -> Pool:
+    """Grow the pool until each target is precise under the posterior that is its `owner`."""
+    if not prior.free:
+        sds = prior.at(np.empty((1, 0)))[0]
+        fit, mean, variance = integrand(sds[0])
+        ones = np.ones(len(fit))
+        return Pool(sds, ones[:, None], mean[:, None], variance[:, None], np.inf * ones, 0 * ones)
+
+    proposals: list[tuple[Proposal, int]] = []
+    batches: list[tuple[Floats, ...]] = []
+    proposal, count = start, _BATCH
+    while True:
+        proposals.append((proposal, count))
+        batches.append(_evaluate(prior, integrand, proposal.sample(rng, count)))
+        scores, sds, heights, mean, variance = map(np.concatenate, zip(*batches, strict=True))
+        density = logsumexp([q.log_density(scores) + np.log(n) for q, n in proposals], axis=0)
+        log_weight = heights.T - density
+        weight = _normalised(log_weight)
+        sizes = 1 / (weight**2).sum(axis=1)
+        error = _spread(weight, mean.T, variance.T, owner) / np.sqrt(sizes)
+        need = np.maximum((error / AIM) ** 2, effective / sizes)
+        if need.max() <= 1 or sum(n for _, n in proposals) >= budget:
+            return Pool(sds, weight, mean.T, variance.T, sizes, error)
+        # While most posteriors are short, serve them together; then the worst, one at a time.
+        if np.mean(need > 1) > 0.25:
+            aim = np.log(weight[need > 1].mean(axis=0) + 1e-300)
+            count = _BATCH * int(np.clip(len(scores) / _BATCH / 3, 1, 4))
+        else:
+            aim, count = log_weight[need.argmax()], _BATCH // 2
+        proposal = _fitted(scores, aim, start.covariance)
+
+
+def _evaluate(prior: JointPrior, integrand: Integrand, scores: Floats) -> tuple[Floats, ...]:
+    sds, density = prior.at(scores)
+    results = {}
+    for i, point in enumerate(sds):
+        # Rounding can break the algebra far out in the proposal's tails, where no weight lies.
+        try:
+            with np.errstate(all="ignore"):
+                result = integrand(point)
+        except np.linalg.LinAlgError:
+            continue
+        if all(np.isfinite(part).all() for part in result):
+            results[i] = result
+    if len(results) < len(sds) / 2:
+        raise np.linalg.LinAlgError("The model's covariance is too close to singular")
+    kept = list(results)
+    fit, mean, variance = map(np.array, zip(*results.values(), strict=True))
+    return scores[kept], sds[kept], fit + density[kept, None], mean, np.maximum(variance, 1e-12)
+
+
+def _guarded(log_likelihood: Callable[[Floats], float], sds: Floats) -> float:
+    try:
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(log_likelihood(sds), nan=-1e12, neginf=-1e12, posinf=-1e12)
+    except np.linalg.LinAlgError:
+        return -1e12
+
+
+def _normalised(log_weight: Floats) -> Floats:
+    weight = np.exp(log_weight - log_weight.max(axis=-1, keepdims=True))
+    return weight / weight.sum(axis=-1, keepdims=True)
+
+
+def _spread(weight: Floats, mean: Floats, variance: Floats, owner: Ints) -> Floats:
+    """By posterior, the largest SD over points of a 95% bound, in predictive SDs.
+
+    Blending in the other posteriors' weights keeps a starved one from looking precise.
+    """
+    sample = slice(None, None, max(1, len(owner) // (4 * max(len(weight), 100))))
+    blend = ((3 * weight + weight.mean(axis=0)) / 4)[owner[sample]]
+    mean, sd = mean[sample], np.sqrt(variance[sample] + 1e-4)
+    result = np.zeros(len(weight))
+    for z in (-Z95, Z95):
+        bound = (blend * (mean + z * sd)).sum(axis=1, keepdims=True)
+        level = ndtr((bound - mean) / sd)
+        centre = (blend * level).sum(axis=1)
+        spread = np.sqrt((blend * (level - centre[:, None]) ** 2).sum(axis=1))
+        slope = np.exp(-0.5 * ndtri(np.clip(centre, 0.025, 0.975)) ** 2) / np.sqrt(2 * np.pi)
+        np.maximum.at(result, owner[sample], spread / slope)
+    return result
+
+
+def _fitted(scores: Floats, log_weight: Floats, covariance: Floats) -> Proposal:
+    """A proposal matched to weighted points, leaning on `covariance` while they are few."""
+    size = scores.shape[1]
+    for power in 0.7 ** np.arange(30):
+        weight = _normalised(power * log_weight)
+        effective = 1 / (weight**2).sum()
+        if effective >= 8:
+            break
+    centre = weight @ scores
+    found = (weight * (scores - centre).T) @ (scores - centre)
+    trust = effective / (effective + 3 * size)
+    return Proposal(centre, trust * found + (1 - trust) * covariance)

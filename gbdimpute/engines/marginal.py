@@ -1,0 +1,223 @@
+"""The `marginal` engine: effects integrated out in closed form, and only the SDs numerically."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gbdimpute.arrays import Floats, Ints, Mask
+from gbdimpute.engines import grid
+from gbdimpute.engines.conditional import Conditional
+from gbdimpute.engines.integration import Pool, find_mode, integrate
+from gbdimpute.engines.layout import Layout
+from gbdimpute.engines.posterior import DRAWS, Posterior
+from gbdimpute.engines.quantiles import Quantiles
+from gbdimpute.engines.sites import Sites
+from gbdimpute.errors import FitError
+from gbdimpute.models.description import Model
+from gbdimpute.models.likelihood import Kind, Observations
+from gbdimpute.models.priors import JointPrior
+from gbdimpute.progress import track
+
+_SD_DRAWS = 100
+
+
+class _Search:
+    """A model's posterior mode, and its normal approximation at any SDs."""
+
+    def __init__(self, model: Model, columns: Mask | None = None) -> None:
+        self.prior = JointPrior([term.prior for term in model.all_terms])
+        self.sites = Sites.start(model.observations)
+        self.layout = Layout(model, columns)
+        rows_only = Layout(replace(model, targets=model.targets[:0]))
+
+        def follow(sds: Floats) -> None:
+            self.sites = self.sites.settled(rows_only, sds, tolerance=0.03)
+
+        self.start = find_mode(
+            self.prior, lambda sds: self.sites.condition(rows_only, sds).log_likelihood, follow
+        )
+        self.sites = self.sites.settled(rows_only, self.prior.at(self.start.centre[None])[0][0])
+
+    def at(self, sds: Floats) -> tuple[Conditional, Floats]:
+        """The posterior at these SDs, and each row's correction to its log likelihood."""
+        sites = self.sites
+        fit = sites.condition(self.layout, sds)
+        if not len(sites.free):
+            return fit, np.zeros(len(sites.value))
+        for _ in range(4):
+            sites = sites.refined(fit, 0.85)[0]
+            fit = sites.condition(self.layout, sds)
+            _, correction, change = sites.refined(fit)
+            if change < 0.15:
+                break
+        return fit, correction
+
+
+def fit(model: Model, seed: int) -> Posterior:
+    """The posterior of the targets, with joint draws."""
+    rng = np.random.default_rng(seed)
+    if grid.applies(model):
+        sds, weight, mean, variance = grid.solve(model)
+        quantiles = Quantiles.of_mixture(weight, mean, variance)
+        diagnostics = {"integration": "grid", "points": len(sds)}
+        layout, sites = Layout(model), Sites.start(model.observations)
+        fits = (sites.condition(layout, point) for point in _resampled(sds, weight, rng))
+    else:
+        search = _Search(model)
+        pool, quantiles = _integrated(search, rng)
+        diagnostics = {
+            "integration": "importance sampling",
+            "points": len(pool.sds),
+            "effective_points": round(float(min(pool.effective[0], len(pool.sds)))),
+            "monte_carlo_error": round(float(pool.error[0]), 4),
+        }
+        fits = (search.at(point)[0] for point in _resampled(pool.sds, pool.weight[0], rng))
+
+    count = DRAWS // _SD_DRAWS
+    batches = [(*each.sample(rng, count), np.tile(each.sds, (count, 1))) for each in fits]
+    order = rng.permutation(DRAWS)
+    draws, coefficients, sds = (np.concatenate(part)[order] for part in zip(*batches, strict=True))
+    parameters = {f"sd_{term.name}": sds[None, :, k] for k, term in enumerate(model.all_terms)}
+    for j, name in enumerate(model.active_coefficients):
+        parameters[name] = coefficients[None, :, j]
+    return Posterior(quantiles, draws, parameters, {"engine": "marginal", **diagnostics})
+
+
+def predict(model: Model, known_variance: Floats, seed: int) -> Quantiles:
+    """New rows at the targets, each with the study terms and its own known variance."""
+    if grid.applies(model):
+        _, weight, mean, variance = grid.solve(model)
+        return Quantiles.of_mixture(weight, mean, variance + known_variance[:, None])
+    search = _Search(model)
+
+    def integrand(sds: Floats) -> tuple[Floats, Floats, Floats]:
+        each, correction = search.at(sds)
+        mean, variance = each.at(search.layout.target_slot)
+        total = np.array([each.log_likelihood + correction.sum()])
+        return total, mean, variance + _row_variance(model, sds, known_variance)
+
+    owner = np.zeros(len(model.targets), int)
+    pool = _checked(
+        integrate(search.prior, search.start, integrand, owner, np.random.default_rng(seed))
+    )
+    return Quantiles.of_mixture(pool.weight, pool.mean, pool.variance)
+
+
+def leave_one_out(model: Model, active: Mask, seed: int) -> tuple[Quantiles, Ints]:
+    """Every row predicted without its unit, from one pool of SDs reweighted for each fold.
+
+    `active` holds each fold's own columns of the design, for the units with data in order.
+    Also returns the units whose folds the pool serves too poorly, which need a real refit.
+    """
+    model = replace(model, targets=model.targets[:0])
+    search = _Search(model, active.any(axis=0) | model.active)
+    layout, known = search.layout, model.observations.variance
+    features = layout.padded(active)
+
+    def integrand(sds: Floats) -> tuple[Floats, Floats, Floats]:
+        each, correction = search.at(sds)
+        fits, mean, variance = each.held_out(features)
+        fits += correction.sum() - np.bincount(layout.row_block, correction)
+        return fits, mean, variance + _row_variance(model, sds, known)
+
+    rng = np.random.default_rng(seed)
+    pool = integrate(search.prior, search.start, integrand, layout.row_block, rng)
+    mean, variance = pool.mean, pool.variance
+    if len(search.sites.free):
+        shift, stretch = _untraced(search, pool, features)
+        mean, variance = mean + shift[:, None], variance * stretch[:, None]
+    quantiles = Quantiles.of_mixture(pool.weight[layout.row_block], mean, variance)
+    return quantiles, layout.units[pool.is_weak]
+
+
+def _untraced(search: _Search, pool: Pool, features: Ints) -> tuple[Floats, Floats]:
+    """What changes in each fold when the pseudo-observations are refitted without its unit.
+
+    Those fitted to all rows carry a trace of the held-out ones. It is measured at the fold's own
+    SDs, as a shift of the mean and a ratio of variances, and taken out.
+    """
+    layout, model = search.layout, search.layout.model
+    shift, stretch = np.empty((2, len(layout.row_block)))
+    for block, sds in enumerate(track(pool.weight @ pool.sds, "Refitting zeros and counts")):
+        rows, own = layout.row_block == block, features[block][features[block] >= 0]
+        extra = _row_variance(model, sds, model.observations.variance[rows])
+        traced = search.at(sds)[0]
+        sites = replace(search.sites, value=traced.value, variance=traced.variance).without(rows)
+        moments = []
+        for each in (sites, sites.settled(layout, sds, own, tolerance=0.02)):
+            moments.append(each.condition(layout, sds, own).at(layout.row_slot[rows]))
+        shift[rows] = moments[1][0] - moments[0][0]
+        stretch[rows] = (moments[1][1] + extra) / (moments[0][1] + extra)
+    return shift, stretch
+
+
+def _integrated(search: _Search, rng: np.random.Generator) -> tuple[Pool, Quantiles]:
+    """The targets' distributions.
+
+    Where a target is itself a count or a censored row, the normal approximation would miss its
+    skew, so the target is its prediction from the other rows times its true likelihood.
+    """
+    layout, model, free = search.layout, search.layout.model, search.sites.free
+    direct = free[:0] if model.study_terms else free[np.isin(model.cell[free], model.targets)]
+
+    def integrand(sds: Floats) -> tuple[Floats, Floats, Floats]:
+        each, correction = search.at(sds)
+        moments = each.at(layout.target_slot)
+        if len(direct):
+            pairs = zip(moments, each.cavities(), strict=True)
+            mean, variance = (np.concatenate([own, other[direct]]) for own, other in pairs)
+            moments = mean, variance
+        return np.array([each.log_likelihood + correction.sum()]), *moments
+
+    count = len(model.targets)
+    owner = np.zeros(count + len(direct), int)
+    pool = _checked(integrate(search.prior, search.start, integrand, owner, rng, effective=100))
+    quantiles = Quantiles.of_mixture(pool.weight, pool.mean[:count], pool.variance[:count])
+    if len(direct):
+        targets = np.searchsorted(model.targets, model.cell[direct])
+        points = _resampled(np.arange(len(pool.sds)), pool.weight[0], rng)
+        exact = _times_likelihood(
+            model.observations.take(direct),
+            quantiles[targets],
+            pool.mean[count:, points],
+            pool.variance[count:, points],
+        )
+        quantiles = quantiles.replacing(targets, exact)
+    return pool, quantiles
+
+
+def _times_likelihood(
+    rows: Observations, rough: Quantiles, mean: Floats, variance: Floats
+) -> Quantiles:
+    """Equal mixtures of normals times each row's likelihood, each renormalised, on a fine grid."""
+    low, high = rough.median - 14 * rough.sd, rough.median + 7 * rough.sd
+    low = np.where(rows.kind == Kind.ABOVE, rows.value, low)
+    high = np.where(rows.kind == Kind.BELOW, rows.value, high)
+    edges = np.linspace(low, np.maximum(high, low + 1e-6), 201, axis=1)
+    middles = (edges[:, 1:] + edges[:, :-1]) / 2
+    log_likelihood = rows.log_likelihood(middles)
+    mass = np.zeros(edges.shape)
+    for centre, spread in zip(mean.T, variance.T, strict=True):
+        height = log_likelihood - (middles - centre[:, None]) ** 2 / (2 * spread[:, None])
+        density = np.exp(height - height.max(axis=1, keepdims=True))
+        mass[:, 1:] += density / density.sum(axis=1, keepdims=True)
+    return Quantiles.of_cdf(edges, mass.cumsum(axis=1) / mean.shape[1])
+
+
+def _row_variance(model: Model, sds: Floats, known: Floats) -> Floats:
+    """What a row adds to its cell. The interval for a cluster's mean is judged as it is quoted."""
+    return model.study_variance(sds) + known if model.own_variance else np.zeros_like(known)
+
+
+def _resampled(points: Floats, weight: Floats, rng: np.random.Generator) -> Floats:
+    positions = (rng.random() + np.arange(_SD_DRAWS)) / _SD_DRAWS
+    return points[np.minimum(np.searchsorted(weight.cumsum(), positions), len(points) - 1)]
+
+
+def _checked(pool: Pool) -> Pool:
+    if pool.is_weak.any():
+        raise FitError(
+            f"Integration over the variances reached only {pool.effective.min():.0f} effective "
+            f"points, with an error of {pool.error.max():.2f} predictive SDs."
+        )
+    return pool

@@ -1,0 +1,1 @@
+"""What each country model is: terms, kernels, priors and likelihoods. No sampling here."""

@@ -1,0 +1,1 @@
+"""Tables, totals, figures, reports and saved fits."""

@@ -1,0 +1,1 @@
+"""Held-out folds, their scores, paired tests and the verdict."""

@@ -1,0 +1,94 @@
+"""The comparison of models in plain words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gbdimpute.models.recipes import DEFAULT, Recipe
+
+SIGNIFICANT = 0.05
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The model to use, whether any model beats the global median, and the reasons."""
+
+    model: str
+    beats_median: bool
+    sentences: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return " ".join(self.sentences)
+
+
+def judge(recipes: Sequence[Recipe], scores: pd.DataFrame, pairs: pd.DataFrame) -> Verdict:
+    """Keep the default unless a sound model really beats it: the lowest error is often luck."""
+    scale = recipes[0].compare_on
+    table, pairs = scores.set_index("model"), pairs[pairs["scale"] == scale]
+    error, coverage, size = table[f"mae_{scale}"], table["coverage"], int(table["n"].iloc[0])
+    p = {frozenset(row[:2]): row[2] for row in pairs[["model_a", "model_b", "p_bonferroni"]].values}
+
+    def beats(a: str, b: str) -> bool:
+        return bool(error[a] < error[b] and p[frozenset((a, b))] < SIGNIFICANT)
+
+    def versus(a: str, b: str) -> str:
+        change = error[a] / error[b] - 1 if error[b] else 0.0
+        amount = f"{abs(change):.0%} {'lower' if change <= 0 else 'higher'} than that of {b}"
+        adjusted = p[frozenset((a, b))]
+        figure = "p < 0.001" if adjusted < 0.001 else f"p = {adjusted:.2g}"
+        is_real = beats(a, b) or beats(b, a)
+        reading = "a real difference" if is_real else "a difference that could be chance"
+        return f"{amount}, {reading} (adjusted {figure})"
+
+    honest = [recipe for recipe in recipes if recipe.corrected() is None]
+    least = 0.93 - 2 * np.sqrt(0.95 * 0.05 / size)
+    sound = [recipe for recipe in honest if coverage[recipe.label] >= least] or honest
+    best = min(sound, key=lambda recipe: error[recipe.label]).label
+    default = next((recipe.label for recipe in sound if recipe.method == DEFAULT), best)
+    choice = best if beats(best, default) else default
+    baseline = next(r.label for r in honest if (r.method, r.cluster) == ("median", ("world",)))
+    models = [recipe.label for recipe in honest if recipe.label != baseline]
+    beats_median = any(beats(model, baseline) for model in models)
+
+    typical = f"a factor of {np.exp(table.loc[choice, 'mae_log']):.2g}"
+    sentences = [
+        f"Use {choice}.",
+        f"Predicting each of {size} countries from the others, it was typically off by {typical}, "
+        f"and its 95% intervals held {coverage[choice]:.0%} of the values.",
+    ]
+    if not beats_median:
+        lead = (
+            "Nothing beats" if error[baseline] <= error[models].min() else "Nothing clearly beats"
+        )
+        sentences.insert(
+            0,
+            f"{lead} a simple median of all countries here, so differences between imputed "
+            "countries should not be quoted as findings.",
+        )
+    if rivals := [model for model in models if model != choice]:
+        sentences.append(f"Its error is {versus(choice, error[rivals].idxmin())}.")
+    if choice != baseline:
+        sentences.append(f"It is {versus(choice, baseline)}.")
+    medians = [
+        r.label for r in honest if r.method == "median" and r.label not in (baseline, choice)
+    ]
+    if beats_median and medians and not any(beats(model, medians[0]) for model in models):
+        sentences.append(f"No model clearly beats the simple cluster median ({medians[0]}).")
+    sentences += [
+        f"The intervals of {recipe.label} held only {coverage[recipe.label]:.0%}: do not quote them."
+        for recipe in honest
+        if coverage[recipe.label] < least
+    ]
+    for recipe in recipes:
+        if (twin := recipe.corrected()) is not None:
+            cost = f"its intervals held {coverage[recipe.label]:.0%}"
+            cost += f", against {coverage[twin.label]:.0%} when corrected"
+            if recipe.method == "mixed" and recipe.selection == "once":
+                cost += (
+                    f"; its error reads {error[recipe.label]:.3g} because selection saw the "
+                    f"held-out country, and is {error[twin.label]:.3g} when it does not"
+                )
+            sentences.append(f"{recipe.label} follows a published protocol: {cost}.")
+    return Verdict(choice, beats_median, tuple(sentences))

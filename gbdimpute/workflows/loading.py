@@ -1,0 +1,337 @@
+"""From the user's files and options to a checked data set."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from gbdimpute import inputs, reference
+from gbdimpute.covariates import prepare
+from gbdimpute.errors import InputError
+from gbdimpute.inputs import Evidence, Source, Units
+from gbdimpute.models.dataset import FEWEST_POSITIVE, FEWEST_UNITS, Dataset
+from gbdimpute.models.links import Link
+from gbdimpute.models.recipes import Recipe
+from gbdimpute.workflows.options import MOST_YEARS, Options, listed
+
+MOST_UNITS = 2000
+MOST_ROWS = 200_000
+_DECISION_COLUMNS = ["step", "subject", "decision", "reason"]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """The data set, and what a result needs besides.
+
+    Attributes:
+        units: All units, the disease-free ones included.
+        denominators: Units x years to estimate; NaN where the units have none.
+        notes: What the user should read with the result.
+    """
+
+    data: Dataset
+    units: Units
+    evidence: Evidence
+    denominators: pd.DataFrame
+    ledger: pd.DataFrame
+    decisions: pd.DataFrame
+    notes: tuple[str, ...]
+
+
+def read_data(source: Source, options: Options) -> tuple[Units, Evidence]:
+    units = inputs.read_units(options.units, groups=options.groups, reading=options.reading)
+    evidence = inputs.read_evidence(
+        source,
+        units,
+        reading=options.reading,
+        per=options.per,
+        proportion=options.proportion,
+        adjust=tuple(options.adjust),
+    )
+    return units, evidence
+
+
+def load(
+    source: Source, options: Options, recipes: Sequence[Recipe], *, fewest: int = FEWEST_UNITS
+) -> Loaded:
+    """Read everything that these recipes need, and refuse what they cannot be fitted to."""
+    years = options.years
+    units, evidence = read_data(source, options)
+    name = "the data" if isinstance(source, pd.DataFrame) else str(source)
+    free = _disease_free(options, units)
+    rows, ledger = _without_disease_free(evidence, free, name)
+    _check_sizes(rows, units, recipes, options, name, fewest)
+
+    is_undated = rows["year"].isna().all()
+    needs_covariates = any(recipe.uses_covariates for recipe in recipes)
+    is_wanted = needs_covariates or (is_undated and not years)
+    long, ledgers = read_covariates(options if is_wanted else Options(covariates="none"), units)
+    notes = [evidence.summary()]
+    if not years:
+        year, why = _default_year(rows, long)
+        years = (year,)
+        notes.append(f"Estimating {year}, {why}. Set another with --year.")
+    if is_undated and len(years) > 1:
+        raise InputError(f"{name} has no years, so it cannot give a range. Give one --year.")
+    rows = rows.assign(year=rows["year"].fillna(years[0]).astype(int))
+    span = tuple(sorted({*years, *map(int, rows["year"])}))
+    if len(span) > MOST_YEARS:
+        raise InputError(f"{name} spans over {MOST_YEARS} years. Keep those nearest to the target.")
+    if len(span) > 1:
+        notes.append(_time_note(rows, years))
+
+    modelled = ~units.table.index.isin(free)
+    data = Dataset(
+        units=units.table[modelled],
+        hierarchy=units.hierarchy,
+        rows=_in_fixed_order(rows, options),
+        years=years,
+        span=span,
+        link=Link((options.per or 1.0) if options.proportion else None),
+        limit=options.limit,
+        adjust=_reference_levels(rows, options, name),
+    )
+    _check_positive(data, recipes, options, name)
+    decisions = []
+    if needs_covariates and len(long):
+        covariates = prepare(
+            long,
+            list(units.table.index),
+            list(span),
+            outcome=_national_rates(data),
+            include=listed(options.include),
+            exclude=listed(options.exclude),
+            max_missing=options.max_missing,
+            components=options.components,
+        )
+        kept = replace(
+            covariates, values=covariates.values[modelled], filled=covariates.filled[modelled]
+        )
+        data, decisions = replace(data, covariates=kept), [covariates.decisions]
+        notes.append(_covariate_note(long, len(covariates.names), years))
+    elif needs_covariates and listed(options.include):
+        raise InputError("--include names covariates, but there are none. Give --covariates FILE.")
+    if data.observations.bare.any():
+        notes.append(_censoring_note(data))
+
+    denominators, more_ledgers, more_notes = _denominators(options, units, years)
+    notes += more_notes
+    stated = pd.DataFrame(
+        [("inputs", "run", "noted", note) for note in notes], columns=_DECISION_COLUMNS
+    )
+    return Loaded(
+        data,
+        units,
+        evidence,
+        denominators,
+        pd.concat([ledger, *ledgers, *more_ledgers], ignore_index=True),
+        pd.concat([stated, *decisions], ignore_index=True),
+        tuple(notes),
+    )
+
+
+def _disease_free(options: Options, units: Units) -> list[str]:
+    if options.disease_free is None:
+        return []
+    return list(inputs.read_unit_list(options.disease_free, units, reading=options.reading))
+
+
+def _without_disease_free(
+    evidence: Evidence, free: list[str], name: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    rows, ledger = evidence.rows, evidence.ledger.copy()
+    is_free = rows["iso3"].isin(free)
+    contradicted = rows[is_free & ((rows["value"] > 0) | (rows["cases"] > 0))]
+    if len(contradicted):
+        raise InputError(
+            *(
+                f"{name}, row {row.row}: {row.iso3} has a rate of {row.value:g} but is listed as "
+                "disease-free. Take it off the list, or remove the row."
+                for row in contradicted.drop_duplicates("iso3").itertuples()
+            )
+        )
+    is_listed = ledger["iso3"].isin(free) & (ledger["status"] != "set aside")
+    ledger.loc[is_listed, ["status", "reason"]] = "set aside", "listed as disease-free"
+    return rows[~is_free], ledger
+
+
+def _check_sizes(
+    rows: pd.DataFrame,
+    units: Units,
+    recipes: Sequence[Recipe],
+    options: Options,
+    name: str,
+    fewest: int,
+) -> None:
+    faults = []
+    if (count := rows["iso3"].nunique()) < fewest:
+        found = f" (rows {', '.join(map(str, rows['row'][:10]))})" if count else ""
+        faults.append(
+            f"{name}: too few countries to fit. It has data for {count}{found}, and at least "
+            f"{fewest} are needed. Add countries."
+        )
+    if len(rows) > MOST_ROWS:
+        faults.append(f"{name} has {len(rows):,} usable rows; the limit is {MOST_ROWS:,}.")
+    if len(units.table) > MOST_UNITS:
+        faults.append(f"There are {len(units.table):,} units; the limit is {MOST_UNITS:,}.")
+    wanted = dict.fromkeys(level for recipe in recipes for level in recipe.cluster)
+    faults += [
+        f"Unknown cluster {level!r}. Choose from {', '.join([*units.groupings, 'world'])}, or add "
+        "your own with --groups FILE."
+        for level in wanted
+        if level not in (*units.groupings, "world")
+    ]
+    if faults:
+        raise InputError(*faults)
+
+
+def _check_positive(data: Dataset, recipes: Sequence[Recipe], options: Options, name: str) -> None:
+    rows = data.rows
+    count = rows["iso3"][(rows["value"] > 0) & (rows["value"] != data.link.whole)].nunique()
+    if count < FEWEST_POSITIVE:
+        raise InputError(
+            f"{name}: too few countries to fit. Only {count} have a rate above zero"
+            f"{' and below 100%' if options.proportion else ''}, and at least {FEWEST_POSITIVE} "
+            "are needed to tell how rates vary. Add countries."
+        )
+    if options.limit and options.limit >= (data.link.whole or np.inf):
+        raise InputError(
+            f"--limit {options.limit:g} is not below 100%. Give it in the data's unit."
+        )
+
+
+def read_covariates(options: Options, units: Units) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+    default = ["starter"] if units.is_who else []
+    tables, ledgers = [], []
+    sources = default if options.covariates is None else listed(options.covariates)
+    for source in sources:
+        keyword = source.lower() if isinstance(source, str) else ""
+        if keyword == "starter":
+            starter = reference.starter_covariates()
+            tables.append(starter[starter["iso3"].isin(units.table.index)])
+        elif keyword != "none":
+            table, ledger = inputs.read_covariates(source, units, reading=options.reading)
+            tables.append(table)
+            ledgers.append(ledger)
+    if not tables:
+        return pd.DataFrame(columns=["iso3", "year", "covariate", "value"]), ledgers
+    seen: set[str] = set()
+    for position, table in enumerate(tables):
+        # Two files may use one name for different things, so neither may overwrite the other.
+        names = table["covariate"].astype(str)
+        names = names.where(~names.isin(seen), names + f" ({position + 1})")
+        seen.update(names.unique())
+        tables[position] = table.assign(covariate=names)
+    return pd.concat(tables, ignore_index=True), ledgers
+
+
+def _default_year(rows: pd.DataFrame, covariates: pd.DataFrame) -> tuple[int, str]:
+    if rows["year"].notna().any():
+        return int(rows["year"].max()), "the latest year of the data"
+    if covariates["year"].notna().any():
+        return int(
+            covariates["year"].max()
+        ), "the latest year of the covariates, as the data have none"
+    latest = int(reference.populations()["year"].max())
+    return latest, "the latest year of the populations, as the data have none"
+
+
+def _in_fixed_order(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
+    """Values only break ties within a country, so no value can move another country's rows."""
+    keys = ["iso3", "year", "study", *options.adjust, "value", "lower", "se", "log_se", "exposure"]
+    return rows.sort_values(keys, kind="stable").reset_index(drop=True)
+
+
+def _reference_levels(rows: pd.DataFrame, options: Options, name: str) -> dict[str, str]:
+    levels = {}
+    for column, wanted in options.adjust.items():
+        found = sorted(set(rows[column]))
+        matches = [level for level in found if level.casefold() == wanted.strip().casefold()]
+        if not matches or len(found) > 30:
+            cause = f"has no level {wanted!r}" if not matches else "has over 30 levels"
+            raise InputError(
+                f"{name}: the column {column!r} {cause}. Its levels are "
+                f"{', '.join(map(repr, found[:30]))}. Give --adjust {column}=LEVEL."
+            )
+        levels[column] = matches[0]
+    return levels
+
+
+def _national_rates(data: Dataset) -> pd.Series:
+    return data.rows.groupby("iso3")["value"].mean().dropna()
+
+
+def _time_note(rows: pd.DataFrame, years: tuple[int, ...]) -> str:
+    first, last = rows["year"].min(), rows["year"].max()
+    others = int((~rows["year"].isin(years)).sum())
+    note = f"The data are from {first}" + (f" to {last}" if last > first else "")
+    if others:
+        note += f"; {others:,} rows are from other years and count through the time trend"
+    return note + "."
+
+
+def _covariate_note(long: pd.DataFrame, count: int, years: tuple[int, ...]) -> str:
+    note = f"{count} of {long['covariate'].nunique()} covariates are usable"
+    dated = long.dropna(subset=["year", "value"])
+    gap = (dated["year"] - years[-1]).abs().groupby([dated["covariate"], dated["iso3"]]).min()
+    if len(gap):
+        note += f"; their values lie a median of {gap.median():.0f} years from {years[-1]}"
+    return note + "."
+
+
+def _censoring_note(data: Dataset) -> str:
+    rows = data.observations
+    low, high = data.link.inverse(np.array(rows.limits))
+    zeros = int((rows.bare & (data.rows["value"] == 0)).sum())
+    parts = [
+        f"{zeros} zeros are read as below {low:.4g}, the smallest positive value (see --limit)"
+    ]
+    full = (
+        f"{rows.bare.sum() - zeros} values of 100% are read as above {high:.4g}, the largest other"
+    )
+    return "; ".join(parts * (zeros > 0) + [full] * int(rows.bare.sum() > zeros)) + "."
+
+
+def _denominators(
+    options: Options, units: Units, years: tuple[int, ...]
+) -> tuple[pd.DataFrame, list[pd.DataFrame], list[str]]:
+    """Each unit's size in its nearest year."""
+    source, codes = options.denominator, units.table.index
+    ledgers, notes = [], []
+    if not isinstance(source, str) or source not in ("population", "births"):
+        table, ledger = inputs.read_denominators(source, units, reading=options.reading)
+        ledgers.append(ledger)
+        if len(lacking := codes.difference(table.dropna(subset="size")["iso3"])):
+            raise InputError(
+                f"The denominators lack {', '.join(lacking[:20])}"
+                f"{' and others' if len(lacking) > 20 else ''}. Totals need every unit: add them."
+            )
+    elif units.is_who:
+        table = reference.populations().rename(columns={source: "size"})
+    elif source in units.table and units.table[source].notna().all():
+        table = units.table[source].rename("size").reset_index().assign(year=np.nan)
+    else:
+        note = f"There are no totals, as the units lack a {source} column. Give --denominator FILE."
+        return pd.DataFrame(np.nan, codes, list(years)), [], [note]
+
+    table = table.dropna(subset="size")
+    chosen = {}
+    for year in years:
+        gap = (table["year"] - year - 0.25).abs().fillna(1e6)
+        chosen[year] = table.loc[gap.groupby(table["iso3"]).idxmin()].set_index("iso3").loc[codes]
+    used = pd.concat(chosen, names=["target"]).reset_index()
+    if len(off := used[used["year"].notna() & (used["year"] != used["target"])]):
+        notes.append(
+            f"Denominators of {off['iso3'].nunique()} countries are from the nearest year, up to "
+            f"{(off['year'] - off['target']).abs().max():.0f} away."
+        )
+    if isinstance(source, str) and source == "births" and "birth_rate_year" in used:
+        gap = (used["birth_rate_year"] - used["target"]).abs()
+        notes.append(
+            f"Births are population times a birth rate from a median of {gap.median():.0f} years "
+            "away. Give your own with --denominator FILE."
+        )
+    return pd.DataFrame({year: rows["size"] for year, rows in chosen.items()}), ledgers, notes

@@ -1,0 +1,171 @@
+"""The options of `impute` and `validate`, the same in Python, job files and the command line."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from gbdimpute.engines.methods import ENGINES
+from gbdimpute.errors import InputError
+from gbdimpute.inputs import Reading, Source
+from gbdimpute.models.recipes import Recipe, split_levels
+
+DEFAULT_SEED = 2015
+MOST_YEARS = 100
+
+
+@dataclass(frozen=True)
+class Options:
+    """Attributes:
+    cluster: The grouping for `median`, `random` and `mixed`; several, nested, with commas.
+    covariates: `"starter"` (the default), `"none"`, a table, or a list of those.
+    year: The year to estimate, or a range such as `"2000-2020"`. Default: the data's latest.
+    per: The rate's unit, such as 100,000. Without it there are no case counts.
+    denominator: `"population"`, `"births"` or a table.
+    proportion: Model `value / per` on the logit scale, as for prevalence or case fatality.
+    limit: The rate below which a bare zero lies. Default: the smallest positive value.
+    adjust: Study-level columns, each with the level to predict at.
+    disease_free: Countries whose rate is exactly zero: a list, or a file.
+    units: Your own list of units with its hierarchy, in place of the WHO members.
+    groups: A table of further groupings of the units.
+    column, where, names, sheet, decimal: How to read the data, where a file leaves it open.
+    include, exclude: Covariates forced in or out.
+    max_missing: The largest share of units that a covariate may lack.
+    components: Replace the covariates by this many principal components.
+    penalty: Of backward elimination by AIC. Default 6.
+    interval: `"predictive"` (the default) or a published method's own.
+    prior: Priors by parameter, such as `{"sd_cluster": "half_normal(1)"}`.
+    engine: `"marginal"` or `"pymc"`. Default: `marginal` wherever its checks pass.
+    seed: Of every random step.
+    """
+
+    cluster: str | Sequence[str] | None = None
+    covariates: Source | Sequence[Source] | None = None
+    year: int | str | Sequence[int] | None = None
+    per: float | None = None
+    denominator: Source = "population"
+    proportion: bool = False
+    limit: float | None = None
+    adjust: Mapping[str, str] = field(default_factory=dict)
+    disease_free: Source | Sequence[str] | None = None
+    units: Source | None = None
+    groups: Source | None = None
+    column: Mapping[str, str] = field(default_factory=dict)
+    where: Mapping[str, str] = field(default_factory=dict)
+    names: Mapping[str, str] = field(default_factory=dict)
+    sheet: str | None = None
+    decimal: str | None = None
+    include: str | Sequence[str] = ()
+    exclude: str | Sequence[str] = ()
+    max_missing: float = 0.26
+    components: int | None = None
+    penalty: float | None = None
+    interval: str | None = None
+    prior: Mapping[str, str] = field(default_factory=dict)
+    engine: str | None = None
+    seed: int = DEFAULT_SEED
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Options:
+        """Checked options. `None` stands for an option's default."""
+        known = [each.name for each in fields(cls)]
+        given = {name: value for name, value in given.items() if value is not None}
+        faults = [
+            f"Unknown option {name!r}. The options are {', '.join(known)}."
+            if name not in known
+            else f"{name} must be {_RULES[name][0]}, not {value!r:.60}."
+            for name, value in given.items()
+            if name not in known or not _RULES[name][1](value)
+        ]
+        if faults:
+            raise InputError(*faults)
+        for name in ("adjust", "column", "where", "names", "prior"):
+            given[name] = {str(key): str(value) for key, value in given.get(name, {}).items()}
+        return cls(**given)
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(
+            columns=self.column,
+            where=self.where,
+            names=self.names,
+            sheet=self.sheet,
+            decimal=self.decimal,  # type: ignore[arg-type]
+        )
+
+    @property
+    def years(self) -> tuple[int, ...]:
+        """Empty if the data are to decide."""
+        if self.year is None:
+            return ()
+        if isinstance(self.year, str):
+            span = re.fullmatch(r"\s*(\d{4})\s*(?:[-:\u2013]\s*(\d{4})\s*)?", self.year)
+            years = list(range(int(span[1]), int(span[2] or span[1]) + 1)) if span else []
+        else:
+            years = sorted({int(year) for year in listed(self.year)})
+        if not (0 < len(years) <= MOST_YEARS and years[0] >= 1800 and years[-1] <= 2200):
+            raise InputError(
+                f"The year {self.year!r:.60} is not valid. Give one year, such as 2005, or a "
+                f"rising range of at most {MOST_YEARS}, such as 2000-2020."
+            )
+        return tuple(years)
+
+    def applied_to(self, recipe: Recipe) -> Recipe:
+        """The recipe with the options that change a model. `METHOD:GROUPING` keeps its grouping."""
+        changes: dict[str, Any] = {"name": recipe.label}
+        is_pinned = recipe.cluster and recipe.label.startswith((f"{recipe.method}:", "global_"))
+        if self.cluster and not is_pinned:
+            changes["cluster"] = split_levels(",".join(listed(self.cluster)))
+        if self.penalty is not None:
+            changes["penalty"] = self.penalty
+        if self.interval:
+            changes["interval"] = self.interval
+        if recipe.method != "median":
+            changes["priors"] = {**recipe.priors, **self.prior}
+        return replace(recipe, **changes)
+
+
+def listed(value: Any) -> list[Any]:
+    """One item or several, as a list."""
+    return list(value) if isinstance(value, list | tuple | range | set | pd.Index) else [value]
+
+
+def _number(low: float, high: float, kind: Any = Real) -> Any:
+    return lambda v: isinstance(v, kind) and not isinstance(v, bool) and low <= v <= high
+
+
+def _several(*kinds: Any) -> Any:
+    return lambda value: all(isinstance(item, kinds) for item in listed(value))
+
+
+_TEXT = ("text", lambda value: isinstance(value, str))
+_SOURCE = ("a file or a table", lambda value: isinstance(value, str | PathLike | pd.DataFrame))
+_RULES: dict[str, tuple[str, Any]] = {
+    **dict.fromkeys(["sheet", "interval"], _TEXT),
+    **dict.fromkeys(["denominator", "units", "groups"], _SOURCE),
+    **dict.fromkeys(["cluster", "include", "exclude"], ("a name or a list", _several(str))),
+    **dict.fromkeys(
+        ["covariates", "disease_free"],
+        ("a file, a table or a list", _several(str, PathLike, pd.DataFrame)),
+    ),
+    **dict.fromkeys(
+        ["adjust", "column", "where", "names", "prior"],
+        ("a table of NAME = VALUE", lambda value: isinstance(value, Mapping)),
+    ),
+    **dict.fromkeys(["per", "limit"], ("a positive number", _number(1e-30, 1e30))),
+    "year": ("a year or a range", lambda v: isinstance(v, str) or _several(Integral)(v)),
+    "proportion": ("true or false", lambda value: isinstance(value, bool)),
+    "decimal": ("'.' or ','", lambda value: value in (".", ",")),
+    "max_missing": ("a share from 0 to 0.9", _number(0, 0.9)),
+    "components": ("a positive whole number", _number(1, math.inf, Integral)),
+    "penalty": ("a number from 0 to 1000", _number(0, 1000)),
+    "engine": (" or ".join(ENGINES), lambda value: value in ENGINES),
+    "seed": ("a whole number from 0 to 2000000000", _number(0, 2e9, Integral)),
+}

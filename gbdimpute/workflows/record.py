@@ -1,0 +1,86 @@
+"""What `run.json` holds: enough to tell whether two runs were the same, and to repeat one."""
+
+import hashlib
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbdimpute import __version__
+from gbdimpute.inputs import Source
+from gbdimpute.models.recipes import Recipe
+from gbdimpute.workflows.loading import Loaded
+from gbdimpute.workflows.options import Options, listed
+
+FILE_OPTIONS = ("covariates", "denominator", "disease_free", "units", "groups")
+_LIBRARIES = ("numpy", "scipy", "pandas", "pymc", "arviz")
+
+
+def record(
+    command: str, source: Source, options: Options, recipes: Sequence[Recipe], loaded: Loaded
+) -> dict[str, Any]:
+    data, denominator = loaded.data, options.denominator
+    is_named = isinstance(denominator, str) and denominator in ("population", "births")
+    return {
+        "command": command,
+        "label": loaded.evidence.label,
+        "years": list(data.years),
+        "per": options.per and float(options.per),
+        "denominator": denominator if is_named else "of the given denominator",
+        "link": data.link.name,
+        "who_members": loaded.units.is_who,
+        "groupings": list(loaded.units.groupings),
+        "hierarchy": list(data.hierarchy),
+        "covariates": list(data.covariates.names) if data.covariates else [],
+        "notes": list(loaded.notes),
+        "seed": int(options.seed),
+        "settings": _plain(vars(options)),
+        "recipes": {
+            recipe.label: _plain(asdict(recipe) | {"variants": None}) for recipe in recipes
+        },
+        "inputs": input_hashes(source, options),
+        "versions": {"gbdimpute": __version__, "python": platform.python_version()}
+        | {name: version(name) for name in _LIBRARIES},
+    }
+
+
+def input_hashes(source: Source, options: Options) -> list[dict[str, str]]:
+    """The role, name and SHA-256 of every file or table that the user gave."""
+    given = [("data", source)]
+    given += [(role, item) for role in FILE_OPTIONS for item in listed(getattr(options, role))]
+    hashes = []
+    for role, item in given:
+        if isinstance(item, pd.DataFrame):
+            digest = hashlib.sha256(item.to_csv().encode())
+        elif item is not None and len(str(item)) < 1000 and _is_file(Path(item)):
+            with Path(item).open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256")
+        else:
+            continue
+        hashes.append({"role": role, "name": _plain(item), "sha256": digest.hexdigest()})
+    return hashes
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # a long list of countries is no valid file name
+        return False
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        return "(a table)"
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple | range | set | pd.Index):
+        return [_plain(item) for item in value]
+    if isinstance(value, PathLike):
+        return str(value)
+    return value.item() if isinstance(value, np.generic) else value
