@@ -12,8 +12,10 @@ _HOMES = {
     "NeighbourImputer": "neighbours",
     "Schema": "schema",
     "SimpleImputer": "simple",
+    "convergence": "settling",
     "make_imputer": "methods",
     "mean_of_pmm": "pmm",
+    "plot_convergence": "settling",
 }
 __all__ = list(_HOMES)
 

@@ -76,7 +76,7 @@ class BayesianPCAImputer(Imputer):
         self.components, self.m, self.seed, self.kinds = components, m, seed, kinds
 
     def _learn(self, y: Any, rng: np.random.Generator) -> None:
-        table = self._spread_out(self.values_)
+        table = self.schema_.indicators(self.values_)
         n, q = len(table), max(1, min(self.components, table.shape[1] - 1, len(table) - 1))
         if n * q**2 > MOST_CELLS:
             raise InputError(f"{n:,} rows are too many for {q} components. Use fewer, or pmm.")
@@ -85,16 +85,8 @@ class BayesianPCAImputer(Imputer):
         samples = (table if self.m == 1 else rng.choice(table, n) for _ in range(self.m))
         self.models_ = [_fit(sample, q) for sample in samples]
 
-    def _spread_out(self, values: np.ndarray) -> np.ndarray:
-        """One column for each number, and for each level but the first, with holes kept."""
-        blocks = [
-            np.where(np.isnan(cells), np.nan, cells == np.arange(1, k)[:, None]) if k else cells
-            for cells, k in zip(values.T, self.layout_.levels, strict=True)
-        ]
-        return np.vstack(blocks).T
-
     def _draw(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        table = (self._spread_out(values) - self.centre_) / self.scale_
+        table = (self.schema_.indicators(values) - self.centre_) / self.scale_
         starts, draws = np.cumsum(self.layout_.ranks)[:-1], []
         for model in self.models_:
             scores, covariance = model.scores(table)

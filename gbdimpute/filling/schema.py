@@ -131,6 +131,14 @@ class Schema:
             raise InputError(*faults)
         return values
 
+    def indicators(self, values: np.ndarray) -> np.ndarray:
+        """One column for each number and for each level but the first, with holes kept."""
+        blocks = [
+            np.where(np.isnan(cells), np.nan, cells == np.arange(1, k)[:, None]) if k else cells
+            for cells, k in zip(values.T, self.levels, strict=True)
+        ]
+        return np.vstack([np.empty((0, len(values))), *blocks]).T
+
     def decode(self, frame: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
         """A copy of `frame` whose holes come from `values`. No other cell changes."""
         cells = {name: frame[name] for name in frame}

@@ -4,9 +4,21 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "Estimates": "rates",
     "Scenario": "hiding",
+    "Study": "studies",
+    "associate": "associations",
+    "check_overlap": "diagnostics",
+    "estimate": "rates",
+    "importance": "diagnostics",
+    "little_test": "diagnostics",
+    "patterns": "diagnostics",
     "pool": "pooling",
+    "rogan_gladen": "thresholds",
     "simulate": "simulation",
+    "synthetic_line_list": "synthetic",
+    "synthetic_survey": "synthetic",
+    "tipping_point": "sensitivity",
 }
 __all__ = list(_HOMES)
 

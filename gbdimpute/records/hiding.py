@@ -12,6 +12,7 @@ from scipy.special import expit
 from gbdimpute.errors import InputError
 from gbdimpute.filling.checks import listed, require_choice, require_columns
 from gbdimpute.filling.schema import Schema
+from gbdimpute.records.events import read_events, spelling
 from gbdimpute.records.features import Features, with_intercept
 
 MECHANISMS = ("mcar", "mar", "mar-linear", "mnar", "cutoff")
@@ -22,8 +23,8 @@ class Scenario:
     """Hide a share `rate` of each of `columns`.
 
     Rows get a score, the sum of `drivers`: `{"age": 0.5}` is per SD, `{"log(delay)": 0.5}` per SD
-    of log(1 + delay), and `{"site=rural": 1}` is an indicator. Without drivers the score is the
-    column's standardised prediction from those not hidden, the worst case for complete cases.
+    of log(1 + delay), and `{"site=rural": 1}` is an indicator. The default,
+    `{"predicted()": 1}`, is per SD of the column's prediction from those not hidden.
 
     - `mcar`: every row has the same chance.
     - `mar`: the score adds to the log odds of being hidden. `mar-linear`: to the probability.
@@ -86,27 +87,36 @@ class Scenario:
         return expit(middle + score)
 
     def _score(self, frame: pd.DataFrame, name: str) -> np.ndarray:
-        if self.drivers:
-            return np.sum(
-                [size * _term(frame, term) for term, size in self.drivers.items()], axis=0
-            )
-        schema = Schema.learn(frame[[name]])
-        own = _standard(schema.encode(frame).sum(axis=1))
-        if self.mechanism == "mnar":
-            return own
+        if self.mechanism == "mnar" and not self.drivers:
+            return _own(frame, name)
+        parts = [
+            size * (self._predicted(frame, name) if term == "predicted()" else _term(frame, term))
+            for term, size in (self.drivers or {"predicted()": 1}).items()
+        ]
+        return np.sum(parts, axis=0)
+
+    def _predicted(self, frame: pd.DataFrame, name: str) -> np.ndarray:
         spared = frame.drop(columns=list(self.columns))
         if spared.empty:
             raise InputError("Missing at random needs a column that is not hidden. Hide fewer.")
         design = with_intercept(Features().fit_transform(spared))
-        return _standard(design @ np.linalg.lstsq(design.T @ design, design.T @ own)[0])
+        return _standard(
+            design @ np.linalg.lstsq(design.T @ design, design.T @ _own(frame, name))[0]
+        )
+
+
+def _own(frame: pd.DataFrame, name: str) -> np.ndarray:
+    return _standard(Schema.learn(frame[[name]]).encode(frame).sum(axis=1))
 
 
 def _term(frame: pd.DataFrame, term: str) -> np.ndarray:
     if term not in frame and "=" in term:
         name, _, level = term.partition("=")
         require_columns(frame, [name])
+        if not level:
+            return np.nan_to_num(read_events(frame[name], option="screen-positive")[0])
         levels = frame[name].dropna().unique()
-        if not (named := [x for x in levels if level in (str(x), str(x).removesuffix(".0"))]):
+        if not (named := [x for x in levels if spelling(x) == spelling(level)]):
             raise InputError(f"Column '{name}' has no value '{level}'. It has: {listed(levels)}.")
         return frame[name].isin(named).to_numpy(dtype=float)
     is_log = term not in frame and term.startswith("log(") and term.endswith(")")

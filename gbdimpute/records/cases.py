@@ -1,0 +1,202 @@
+"""A table of records, checked and set out for estimation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbdimpute.errors import InputError
+from gbdimpute.filling.checks import listed, require_columns, rows_at
+from gbdimpute.filling.schema import Column, Kinds, Schema
+from gbdimpute.records.events import as_list, read_events
+from gbdimpute.records.features import Features
+from gbdimpute.records.survey import Design
+
+MOST_CELLS = 3e8  # modelled rows x features
+
+
+@dataclass(frozen=True)
+class Cases:
+    """`y` is 1, 0 or NaN for every row. `modelled` indexes the rows whose outcome could have
+    been lost, which is all but those that a screen settled; `values` holds their predictors."""
+
+    y: np.ndarray
+    event: str
+    design: Design
+    groups: pd.Series | None
+    modelled: np.ndarray
+    screened: np.ndarray | None  # which modelled rows screened positive
+    schema: Schema
+    values: np.ndarray
+    notes: tuple[str, ...]
+
+    @cached_property
+    def domains(self) -> dict[Any, np.ndarray]:
+        """The rows of everyone (under the key None) and of each group."""
+        found = (
+            {} if self.groups is None else self.groups.groupby(self.groups, observed=True).indices
+        )
+        return {None: np.arange(len(self.y)), **found}
+
+    @cached_property
+    def encoder(self) -> Features:
+        encoder = Features().learn(self.schema, self.values)
+        if len(self.values) * len(encoder.sources_) > MOST_CELLS:
+            raise InputError(
+                f"{len(self.values):,} rows by {len(encoder.sources_):,} features is past the "
+                f"limit of {MOST_CELLS:.0e} cells. Name fewer columns with --predictors."
+            )
+        return encoder
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        return self.encoder.expand(self.values)
+
+    @cached_property
+    def outcome(self) -> np.ndarray:
+        """`y` of the modelled rows."""
+        return self.y[self.modelled]
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        return ~np.isnan(self.outcome)
+
+    def spread(self, values: np.ndarray, settled: np.ndarray | float) -> np.ndarray:
+        """An array over all rows, from one over the modelled rows."""
+        everyone = np.full(len(self.y), settled, dtype=float)
+        everyone[self.modelled] = values
+        return everyone
+
+
+def read_cases(
+    frame: pd.DataFrame,
+    outcome: str,
+    *,
+    event: Any = None,
+    non_event: Any = None,
+    unknown: Any = None,
+    predictors: Sequence[str] | None = None,
+    exclude: Sequence[str] | None = None,
+    by: str | None = None,
+    screen: str | None = None,
+    screen_positive: Any = None,
+    weights: str | None = None,
+    cluster: str | None = None,
+    strata: str | None = None,
+    kinds: Kinds | None = None,
+) -> Cases:
+    """Check a table. The arguments are explained under `estimate`."""
+    roles, kinds = [outcome, by, screen, weights, cluster, strata], dict(kinds or {})
+    require_columns(frame, [*roles, *as_list(predictors), *as_list(exclude), *kinds])
+    if frame.empty or frame.columns.has_duplicates:
+        raise InputError("The table needs at least one row, and a different name for each column.")
+    if outcome in roles[1:]:
+        raise InputError(f"'{outcome}' is the outcome, so it cannot have another role as well.")
+    faults = [
+        f"Column '{name}', {rows_at(frame[name], frame[name].isna())}: empty, but every row needs "
+        "one. Fill it in, with a label such as 'other' if need be."
+        for name in dict.fromkeys([by, cluster, strata])
+        if name is not None and frame[name].isna().any()
+    ]
+
+    def attempt(read: Any, *arguments: Any) -> Any:
+        try:
+            return read(*arguments)
+        except InputError as error:
+            faults.extend(error.faults)
+
+    events = attempt(read_events, frame[outcome], event, non_event, unknown)
+    weight = np.ones(len(frame)) if weights is None else attempt(_read_weights, frame[weights])
+    positive = None if screen is None else attempt(_read_screen, frame[screen], screen_positive)
+    if faults:
+        raise InputError(*faults)
+
+    (y, label), notes = events, []
+    modelled = np.arange(len(frame))
+    names = as_list(predictors) if predictors is not None else [n for n in frame if n != cluster]
+    names = [name for name in names if name not in [outcome, weights, *as_list(exclude)]]
+    if positive is not None:
+        y, modelled, note = _apply_screen(y, positive, str(screen))
+        notes.append(note)
+    names += [name for name in (by, screen) if name is not None]
+    table = frame[list(dict.fromkeys(names))].iloc[modelled]
+    if np.ptp(weight) > 0:  # who responds may depend on how they were sampled
+        table = table.assign(**{f"log({weights})": np.log(weight[modelled])})
+    if not np.isfinite(y[modelled]).any():
+        raise InputError(f"No one who screened positive has a known '{outcome}'.")
+
+    kinds |= {name: "category" for name in (by, strata) if name is not None}
+    schema, values, left_out = _usable(table, np.isnan(y[modelled]), kinds, quiet=screen)
+    if np.nanmin(y) == np.nanmax(y):
+        notes.append(
+            f"{'All' if np.nanmax(y) else 'None'} of the known outcomes are events. An empty cell "
+            "counts as not known: if it means the other class, write that in."
+        )
+    design = Design.read(weight, *(None if n is None else frame[n] for n in (cluster, strata)))
+    groups = None if by is None else frame[by].reset_index(drop=True)
+    screened = None if positive is None else positive[modelled]
+    return Cases(y, label, design, groups, modelled, screened, schema, values, (*notes, *left_out))
+
+
+def _read_weights(cells: pd.Series) -> np.ndarray:
+    weight = Column(cells.name, "number").encode(cells)
+    if (bad := ~(weight > 0)).any():
+        raise InputError(
+            f"Column '{cells.name}', {rows_at(cells, bad)}: a sampling weight must be above 0. "
+            "Correct it, or remove rows that are outside the sample."
+        )
+    return weight / weight.mean()
+
+
+def _read_screen(cells: pd.Series, positive: Any) -> np.ndarray:
+    result = read_events(cells, positive, option="screen-positive")[0]
+    if np.isnan(result).any():
+        raise InputError(
+            f"Column '{cells.name}', {rows_at(cells, np.isnan(result))}: no screening result. "
+            "Fill it in, or remove people who were never screened."
+        )
+    return result == 1
+
+
+def _apply_screen(
+    y: np.ndarray, positive: np.ndarray, name: str
+) -> tuple[np.ndarray, np.ndarray, str]:
+    assessed, negatives = np.isfinite(y[~positive]).sum(), (~positive).sum()
+    if 0 < assessed < negatives:
+        note = (
+            f"{assessed:,} of the {negatives:,} negative on '{name}' have a known outcome, and "
+            "stand for the others."
+        )
+        return y, np.arange(len(y)), note
+    how = (
+        "as recorded"
+        if assessed
+        else "as non-cases, so cases that the screen misses are not counted"
+    )
+    note = f"The {negatives:,} negative on '{name}' count {how}."
+    return np.where(positive, y, np.nan_to_num(y)), np.flatnonzero(positive), note
+
+
+def _usable(
+    table: pd.DataFrame, lost: np.ndarray, kinds: dict, quiet: str | None
+) -> tuple[Schema, np.ndarray, list[str]]:
+    notes = []
+    if lost.any():
+        recorded = table.notna()
+        # Such as the date of death: it follows the outcome, and says nothing where that is lost.
+        follows = table.columns[recorded[lost].mean() < 0.1 * recorded[~lost].mean()]
+        table = table.drop(columns=follows)
+        if len(follows):
+            notes.append(f"Left out, as recorded only with a known outcome: {listed(follows)}.")
+    if table.shape[1] == 0:
+        return Schema(()), np.empty((len(table), 0)), notes
+    schema = Schema.learn(table, {name: kinds[name] for name in table if name in kinds})
+    unused = [c for c in schema.columns if c not in schema.used and c.name != quiet]
+    if unused:
+        notes.append(f"Left out: {listed(f'{c.name} ({c.kind})' for c in unused)}.")
+    return schema, schema.encode(table), notes

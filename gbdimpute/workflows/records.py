@@ -1,0 +1,262 @@
+"""From a file of records to a folder of results: what `gbdimpute records` does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbdimpute import filling, records
+from gbdimpute.errors import InputError
+from gbdimpute.files import staged, write_csv
+from gbdimpute.filling.checks import listed, require_columns
+from gbdimpute.inputs import read_table
+from gbdimpute.records.events import spelling
+from gbdimpute.records.results import Result
+
+# What each command may write, so that a rerun leaves none of an earlier run's files behind.
+_OUTPUTS = {
+    "fill": r"filled_\d+\.csv|convergence\.(csv|png)",
+    "estimate": r"(estimates|groups|associations|importance)\.csv",
+    "diagnose": r"(columns|patterns|little|overlap)\.csv",
+}
+
+
+@contextmanager
+def opened(
+    data: str | Path,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    missing: Sequence[str] = (),
+) -> Iterator[pd.DataFrame]:
+    """A file's records, indexed by spreadsheet row. Faults found in them get the file's name."""
+    frame = read_table(data, sheet=sheet, decimal=decimal)
+    set_aside = frame.attrs.get("set_aside", {})
+    numbers = np.setdiff1d(np.arange(1, len(frame) + len(set_aside) + 2), list(set_aside))
+    frame.index = numbers[1 : len(frame) + 1]
+    for name in frame.select_dtypes(exclude=["number", "bool", "datetime"]) if missing else ():
+        frame[name] = frame[name].mask(frame[name].isin(missing))
+    try:
+        yield frame
+    except InputError as error:
+        raise InputError(*(f"{Path(data).name}: {fault}" for fault in error.faults)) from None
+
+
+def set_aside(frame: pd.DataFrame) -> list[str]:
+    rows = frame.attrs.get("set_aside", {})
+    return (
+        [f"Not records: {listed(f'row {n} ({why})' for n, why in rows.items())}."] if rows else []
+    )
+
+
+@contextmanager
+def results_folder(out: Path, command: str, notes: Sequence[str]) -> Iterator[Path]:
+    """Stage a command's files, with its notes as `COMMAND_notes.txt`."""
+    with staged(out) as folder:
+        yield folder
+        text = "".join(f"{note}\n" for note in notes)
+        (folder / f"{command}_notes.txt").write_text(text, encoding="utf-8")
+        written = {file.name for file in folder.iterdir()}
+    for file in Path(out).iterdir():
+        if re.fullmatch(_OUTPUTS.get(command, ""), file.name) and file.name not in written:
+            file.unlink()
+
+
+def save(out: Path, command: str, tables: Mapping[str, pd.DataFrame], notes: Sequence[str]) -> None:
+    with results_folder(out, command, notes) as folder:
+        for name, table in tables.items():
+            write_csv(table, folder / f"{name}.csv")
+
+
+def fill(
+    frame: pd.DataFrame,
+    out: Path,
+    method: str = "chained",
+    by: str | None = None,
+    delta: Mapping[str, str] | None = None,
+    **options: Any,
+) -> Result:
+    """Write `filled_1.csv` to `filled_M.csv`, and for chained methods their convergence."""
+    require_columns(frame, [by])
+    if by is not None and method != "class-mean":
+        raise InputError("--by names the classes of --method class-mean, and has no other use.")
+    if delta:
+        options["delta"] = _deltas(frame, delta)
+    imputer = filling.make_imputer(method, **options).fit(frame, None if by is None else frame[by])
+    notes = [*set_aside(frame), *imputer.schema_.notes]
+    if imputer.m == 1:
+        notes.append("Analysing one filled table as if it were complete makes errors too small.")
+    elif not isinstance(imputer, filling.ChainedImputer) or method == "missforest":
+        notes.append(f"For several tables, '{method}' draws at random in place of its best guess.")
+    chains = filling.convergence(imputer) if hasattr(imputer, "trace_") else pd.DataFrame()
+    if len(chains) and chains.is_drifting.any():
+        notes.append(
+            f"Still drifting: {listed(chains.column[chains.is_drifting])}. Raise --iterations."
+        )
+    whole = [c.name for c in imputer.schema_.columns if _is_whole(frame[c.name])]
+    with results_folder(out, "fill", notes) as folder:
+        for number, table in enumerate(imputer.draws(), 1):
+            counts = {name: "Int64" for name in whole if _is_whole(table[name])}
+            write_csv(table.astype(counts), folder / f"filled_{number}.csv")
+        if len(chains):
+            write_csv(chains, folder / "convergence.csv")
+            filling.plot_convergence(imputer).savefig(folder / "convergence.png")
+    rows = [(c.name, c.kind, frame[c.name].isna().sum()) for c in imputer.schema_.columns]
+    return Result(pd.DataFrame(rows, columns=["column", "kind", "holes"]), tuple(notes))
+
+
+def _is_whole(cells: pd.Series) -> bool:
+    """Holes turn a column of counts into floats, which would be written as 3.0."""
+    return cells.dtype == float and bool(
+        ((cells.dropna() % 1 == 0) & (cells.dropna().abs() < 2**53)).all()
+    )
+
+
+def _deltas(frame: pd.DataFrame, given: Mapping[str, str]) -> dict:
+    """From `{"bmi": "2", "died:yes": "0.5"}`."""
+    deltas: dict = {}
+    for key, text in given.items():
+        name, _, level = (key, "", "") if key in frame else key.partition(":")
+        require_columns(frame, [name])
+        size = pd.to_numeric(text, errors="coerce")
+        if not np.isfinite(size):
+            raise InputError(f"The delta of '{key}' must be a number, not '{text}'.")
+        if level:
+            levels = {spelling(value): value for value in frame[name].dropna().unique()}
+            deltas.setdefault(name, {})[levels.get(spelling(level), level)] = size
+        else:
+            deltas[name] = size
+    return deltas
+
+
+def estimate(
+    frame: pd.DataFrame,
+    out: Path,
+    outcome: str,
+    methods: Sequence[str] = (),
+    terms: Sequence[str] = (),
+    importance: bool = False,
+    **options: Any,
+) -> list[Result]:
+    """Write `estimates.csv`, with the recommended method first, and what else was asked for."""
+    from gbdimpute.records.rates import DEFAULT_METHODS
+
+    rates = records.estimate(
+        frame, outcome, methods=[DEFAULT_METHODS[0], *(methods or DEFAULT_METHODS)], **options
+    )
+    results = {"estimates": replace(rates, notes=(*rates.notes, *set_aside(frame)))}
+    if terms:
+        results["associations"] = records.associate(frame, outcome, terms, **options)
+    if importance:
+        options.pop("m", None)
+        results["importance"] = records.importance(frame, outcome, **options)
+    tables = {name: result.table for name, result in results.items()}
+    if rates.by is not None:
+        tables["groups"] = rates.by_group()
+    notes: list[str] = []
+    for name, result in results.items():
+        results[name] = replace(result, notes=tuple(n for n in result.notes if n not in notes))
+        notes += results[name].notes
+    save(out, "estimate", tables, notes)
+    return list(results.values())
+
+
+def sensitivity(frame: pd.DataFrame, out: Path, outcome: str, **options: Any) -> Result:
+    result = records.tipping_point(frame, outcome, **options)
+    save(out, "sensitivity", {"sensitivity": result.table}, [*result.notes, *set_aside(frame)])
+    return result
+
+
+def diagnose(frame: pd.DataFrame, out: Path, outcome: str | None = None, **roles: Any) -> Result:
+    """Write each column's holes, the patterns, Little's test and, given an outcome, the overlap."""
+    kinds = roles.get("kinds")
+    rows = [
+        (c.name, c.kind, frame[c.name].isna().mean())
+        for c in filling.Schema.learn(frame, kinds).columns
+    ]
+    tables = {
+        "columns": pd.DataFrame(rows, columns=["column", "kind", "share_missing"]),
+        "patterns": records.patterns(frame),
+    }
+    notes = [*set_aside(frame), f"Patterns of missingness: {len(tables['patterns']):,}."]
+    try:
+        test = records.little_test(frame, kinds)
+        tables["little"] = test.to_frame()
+        notes.append(
+            f"Little's test of missing completely at random: chi-square {test.statistic:.1f} on "
+            f"{test.df} degrees of freedom, p = {test.p:.2g}."
+        )
+    except InputError as error:
+        notes.append(f"Little's test was not run. {error}")
+    if outcome is not None:
+        overlap = records.check_overlap(frame, outcome, **roles)
+        tables["overlap"] = overlap.table
+        notes += [
+            f"The outcome is known for {known} of the {size:,} rows where {where}."
+            for where, size, known in overlap.table.itertuples(index=False)
+        ] + list(overlap.notes)
+    save(out, "diagnose", tables, notes)
+    return Result(tables["columns"], tuple(notes))
+
+
+def simulate(
+    frame: pd.DataFrame | None,
+    out: Path,
+    recipe: str | None = None,
+    hide: Sequence[str] = (),
+    mechanisms: Sequence[str] = (),
+    rates: Sequence[float] = (),
+    methods: Sequence[str] = (),
+    repeats: int | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    **options: Any,
+) -> Result:
+    """Run a recipe, or compare estimators of `outcome`, or else imputers of the `hide` columns."""
+    if recipe is not None:
+        if hide or mechanisms:
+            raise InputError("A recipe has its own columns and mechanisms. Edit a copy of it.")
+        study = records.Study.read(recipe)
+        kept = [s for s in study.scenarios if not rates or s.rate in rates]
+        if not kept:
+            raise InputError(
+                f"The recipe's rates are {listed(sorted({s.rate for s in study.scenarios}))}."
+            )
+        study = replace(study, scenarios=kept, options={**study.options, **options})
+    elif frame is None or not (hide or "outcome" in options):
+        raise InputError("Give --recipe, or DATA with --outcome or --hide.")
+    else:
+        study = _own_study(
+            hide, mechanisms or ["mcar", "mar", "mnar"], rates or [0.2, 0.4], options
+        )
+    repeats = study.repeats if repeats is None else repeats
+    result = replace(study, methods=methods or study.methods, repeats=repeats).run(
+        frame, seed, jobs
+    )
+    save(out, "simulate", {"simulation": result.table, "runs": result.runs}, result.notes)
+    return result
+
+
+def _own_study(
+    hide: Sequence[str], mechanisms: Sequence[str], rates: Sequence[float], options: dict
+) -> Any:
+    from gbdimpute.records.rates import DEFAULT_METHODS
+
+    outcome, within = options.get("outcome"), None
+    if "screen" in options:
+        within = f"{options['screen']}={options.get('screen_positive', '')}"
+    columns = list(hide) if outcome is None else [outcome, *hide]
+    scenarios = [
+        records.Scenario(columns, rate, how, within=within) for how in mechanisms for rate in rates
+    ]
+    if outcome is None:
+        return records.Study(
+            "fill", ["chained", "missforest", "knn", "mean"], scenarios, options, 20
+        )
+    return records.Study("estimate", DEFAULT_METHODS, scenarios, options)
