@@ -63,7 +63,7 @@ def _same_order(x: np.ndarray, rates: np.ndarray) -> bool:
     kept = np.argsort(against.sum(axis=1), stable=True)[: n - n // 10]
     untied = np.count_nonzero(agreement[kept][:, kept])
     limit = DISCORD * min(1.0, (n - FEWEST_FOR_RANKS) / 40)
-    return untied > len(kept) ** 2 / 2 and against[kept][:, kept].sum() <= limit * untied
+    return bool(untied > len(kept) ** 2 / 2 and against[kept][:, kept].sum() <= limit * untied)
 
 
 def _order(values: np.ndarray) -> np.ndarray:

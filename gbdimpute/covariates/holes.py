@@ -13,8 +13,8 @@ from gbdimpute.progress import track
 
 # PMM's cost grows with the fourth power of the width, so wider tables are filled in groups.
 WIDEST = 64
-GROUP = 24
-SUMMARIES = 8
+GROUP = 16
+SUMMARIES = 12
 
 
 def complete(table: np.ndarray, imputations: int) -> np.ndarray:

@@ -7,13 +7,21 @@ Plain loops keep the first compilation short.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numba import njit
 
 # A covariate with less than this share of its variance left counts as collinear.
 COLLINEAR = 1e-9
-compiled = njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+
+
+def compiled(function: Callable) -> Callable:
+    options: dict = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+    try:
+        return njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder can be written, as in a read-only container
+        return njit(**options)(function)
 
 
 @compiled

@@ -191,7 +191,10 @@ class _Table:
             return
         names = list(self.columns)
         means = np.column_stack([values.mean(axis=1) for values in self.columns.values()])
-        r, holes = shapes.correlations(means), np.isnan(means).sum(axis=0)
+        # Ranks find the twins of which only one was logged.
+        ranks = pd.DataFrame(means.round(9)).rank(pct=True).to_numpy()
+        r, rho = shapes.correlations(means), shapes.correlations(ranks)
+        r, holes = np.where(np.abs(rho) > np.abs(r), rho, r), np.isnan(means).sum(axis=0)
         kept = np.zeros(len(names), dtype=bool)
         for j in np.lexsort((holes, [name not in self.forced for name in names])):
             twin = (np.abs(r[j]) * kept).argmax()

@@ -114,7 +114,7 @@ class Sample:
         self.train, self.test = train, test
 
     def alphas(self) -> np.ndarray:
-        """glmnet's penalties, from the least that keeps every column out. Empty if none can enter."""
+        """glmnet's penalties, down from the least that keeps all out. Empty if none can enter."""
         largest = np.abs(self.train[:-1] @ self.train[-1]).max() / self.n
         if largest <= 1e-9 * self.outcome_sd or self.freedom < 2:
             return np.empty(0)

@@ -47,7 +47,7 @@ def logged(values: np.ndarray) -> tuple[np.ndarray, str, str] | None:
 
 
 def correlations(table: np.ndarray) -> np.ndarray:
-    """Pearson's r of standardised columns over the rows that each pair shares, else 0."""
+    """Pearson's r of columns of unit scale over the rows that each pair shares, else 0."""
     known = (~np.isnan(table)).astype(float)
     x = np.nan_to_num(table)
     n, sums = known.T @ known, x.T @ known
