@@ -33,14 +33,10 @@ class Proposal:
     covariance: Floats
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
-        """Evenly spread points (a shifted Kronecker sequence), in antithetic pairs."""
-        size = len(self.centre) + 1
-        ratio = 2.0
-        for _ in range(30):
-            ratio = (1 + ratio) ** (1 / (size + 1))
-        steps = ratio ** -np.arange(1.0, size + 1)
-        uniform = (rng.random(size) + np.arange(count // 2)[:, None] * steps) % 1
-        uniform = np.clip(uniform, 1e-6, 1 - 1e-6)
+        """A Latin hypercube in antithetic pairs, which beats a lattice at so few points."""
+        half, size = count // 2, len(self.centre) + 1
+        strata = rng.permuted(np.tile(np.arange(half)[:, None], size), axis=0)
+        uniform = (strata + rng.random((half, size))) / half
         radius = np.sqrt(_DF / (2 * gammaincinv(_DF / 2, uniform[:, :1])))
         offsets = (radius * ndtri(uniform[:, 1:])) @ np.linalg.cholesky(self.covariance).T
         return self.centre + np.concatenate([offsets, -offsets])

@@ -10,7 +10,7 @@ from gbdimpute.engines.conditional import Conditional
 from gbdimpute.engines.integration import Pool, find_mode, integrate
 from gbdimpute.engines.layout import Layout
 from gbdimpute.engines.posterior import DRAWS, Posterior
-from gbdimpute.engines.quantiles import Quantiles
+from gbdimpute.engines.quantiles import Quantiles, merged
 from gbdimpute.engines.sites import Sites
 from gbdimpute.errors import FitError
 from gbdimpute.models.description import Model
@@ -19,6 +19,7 @@ from gbdimpute.models.priors import JointPrior
 from gbdimpute.progress import track
 
 _SD_DRAWS = 100
+_NEAR_ENOUGH = 0.3
 
 
 class _Search:
@@ -41,14 +42,13 @@ class _Search:
     def at(self, sds: Floats) -> tuple[Conditional, Floats]:
         """The posterior at these SDs, and each row's correction to its log likelihood."""
         sites = self.sites
-        fit = sites.condition(self.layout, sds)
         if not len(sites.free):
-            return fit, np.zeros(len(sites.value))
-        for _ in range(4):
-            sites = sites.refined(fit, 0.85)[0]
+            return sites.condition(self.layout, sds), np.zeros(len(sites.value))
+        # The corrected likelihood is second order in the sites' error, so near enough will do.
+        for _ in range(6):
             fit = sites.condition(self.layout, sds)
-            _, correction, change = sites.refined(fit)
-            if change < 0.15:
+            sites, correction, changes = sites.refined(fit, 0.85)
+            if changes @ changes < _NEAR_ENOUGH:
                 break
         return fit, correction
 
@@ -122,12 +122,20 @@ def leave_one_out(model: Model, active: Mask, seed: int) -> tuple[Quantiles, Int
 
     rng = np.random.default_rng(seed)
     pool = integrate(search.prior, search.start, integrand, layout.row_block, rng)
-    mean, variance = pool.mean, pool.variance
+    mean, variance, is_weak = pool.mean, pool.variance, pool.is_weak
     if len(search.sites.free):
         shift, stretch = _untraced(search, pool, features)
         mean, variance = mean + shift[:, None], variance * stretch[:, None]
     quantiles = Quantiles.of_mixture(pool.weight[layout.row_block], mean, variance)
-    return quantiles, layout.units[pool.is_weak]
+    if len(search.sites.free):
+        # An outlier pulls its neighbours' pseudo-observations too far for a correction to undo.
+        sizes = np.bincount(layout.row_block)
+        surprise = (search.sites.value - quantiles.median) / np.hypot(
+            quantiles.sd, np.sqrt(search.sites.variance)
+        )
+        for pull, most in ((surprise, 3.5), (shift / quantiles.sd, 0.2)):
+            is_weak |= np.abs(np.bincount(layout.row_block, pull) / sizes) > most
+    return quantiles, layout.units[: layout.observed][is_weak]
 
 
 def _untraced(search: _Search, pool: Pool, features: Ints) -> tuple[Floats, Floats]:
@@ -175,21 +183,16 @@ def _integrated(search: _Search, rng: np.random.Generator) -> tuple[Pool, Quanti
     quantiles = Quantiles.of_mixture(pool.weight, pool.mean[:count], pool.variance[:count])
     if len(direct):
         targets = np.searchsorted(model.targets, model.cell[direct])
-        points = _resampled(np.arange(len(pool.sds)), pool.weight[0], rng)
-        exact = _times_likelihood(
-            model.observations.take(direct),
-            quantiles[targets],
-            pool.mean[count:, points],
-            pool.variance[count:, points],
-        )
+        cavities = merged(pool.weight, pool.mean[count:], pool.variance[count:])
+        exact = _times_likelihood(model.observations.take(direct), quantiles[targets], *cavities)
         quantiles = quantiles.replacing(targets, exact)
     return pool, quantiles
 
 
 def _times_likelihood(
-    rows: Observations, rough: Quantiles, mean: Floats, variance: Floats
+    rows: Observations, rough: Quantiles, weight: Floats, mean: Floats, sd: Floats
 ) -> Quantiles:
-    """Equal mixtures of normals times each row's likelihood, each renormalised, on a fine grid."""
+    """Mixtures of normals times each row's likelihood, each renormalised, on a fine grid."""
     low, high = rough.median - 14 * rough.sd, rough.median + 7 * rough.sd
     low = np.where(rows.kind == Kind.ABOVE, rows.value, low)
     high = np.where(rows.kind == Kind.BELOW, rows.value, high)
@@ -197,11 +200,11 @@ def _times_likelihood(
     middles = (edges[:, 1:] + edges[:, :-1]) / 2
     log_likelihood = rows.log_likelihood(middles)
     mass = np.zeros(edges.shape)
-    for centre, spread in zip(mean.T, variance.T, strict=True):
-        height = log_likelihood - (middles - centre[:, None]) ** 2 / (2 * spread[:, None])
+    for share, centre, spread in zip(weight.T, mean.T, sd.T, strict=True):
+        height = log_likelihood - ((middles - centre[:, None]) / spread[:, None]) ** 2 / 2
         density = np.exp(height - height.max(axis=1, keepdims=True))
-        mass[:, 1:] += density / density.sum(axis=1, keepdims=True)
-    return Quantiles.of_cdf(edges, mass.cumsum(axis=1) / mean.shape[1])
+        mass[:, 1:] += density * (share / density.sum(axis=1))[:, None]
+    return Quantiles.of_cdf(edges, mass.cumsum(axis=1))
 
 
 def _row_variance(model: Model, sds: Floats, known: Floats) -> Floats:

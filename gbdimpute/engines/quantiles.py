@@ -94,16 +94,16 @@ class Quantiles:
         arrays = np.broadcast_arrays(weight, mean, np.maximum(variance, 1e-18))
         step = max(1, 200_000 // arrays[0].shape[1])
         blocks = [
-            _invert(*_merged(*(array[start : start + step] for array in arrays)))
+            _invert(*merged(*(array[start : start + step] for array in arrays)))
             for start in range(0, len(arrays[0]), step)
         ]
         return cls(np.concatenate(blocks) if blocks else np.empty((0, len(SCORES))))
 
 
-def _merged(weight: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats, Floats]:
+def merged(weight: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats, Floats]:
     """Merge components of like centre and spread, keeping their first two moments."""
     spreads, centres = 20, 6
-    weight = weight / weight.sum(axis=1, keepdims=True)
+    weight = np.broadcast_to(weight / weight.sum(axis=1, keepdims=True), mean.shape)
 
     def bins(x: Floats, count: int, reach: float) -> Ints:
         x = x - (weight * x).sum(axis=1, keepdims=True)

@@ -46,11 +46,11 @@ class Sites:
     def condition(self, layout: Layout, sds: Floats, features: Ints | None = None) -> Conditional:
         return Conditional(layout, sds, self.value, self.variance, features)
 
-    def refined(self, fit: Conditional, step: float = 1.0) -> tuple[Sites, Floats, float]:
+    def refined(self, fit: Conditional, step: float = 1.0) -> tuple[Sites, Floats, Floats]:
         """One update of all free rows.
 
         Also returns what each row's true likelihood adds to `fit`'s normal log likelihood, and
-        the largest change that the true likelihoods ask for, in posterior SDs.
+        the change that each free row's true likelihood asks for, in posterior SDs.
         """
         mean, variance = (moment[self.free] for moment in fit.cavities())
         value, noise = self.value[self.free], self.variance[self.free]
@@ -71,7 +71,7 @@ class Sites:
         variances[self.free] = 1 / precision
         change = np.maximum(np.abs(true_mean - centre), np.abs(np.sqrt(true_variance) - spread))
         sites = Sites(self.observations, values, variances, self.free)
-        return sites, correction, float((change / (spread + 0.02)).max(initial=0))
+        return sites, correction, change / (spread + 0.02)
 
     def settled(
         self, layout: Layout, sds: Floats, features: Ints | None = None, tolerance: float = 0.01
@@ -79,8 +79,8 @@ class Sites:
         """Iterate until no row's posterior moves by `tolerance` of its SD."""
         sites, step, last = self, 1.0, np.inf
         for _ in range(100 if len(self.free) else 0):
-            sites, _, change = sites.refined(sites.condition(layout, sds, features), step)
-            if change < tolerance:
+            sites, _, changes = sites.refined(sites.condition(layout, sds, features), step)
+            if (change := changes.max()) < tolerance:
                 return sites
             # Zeros in one region all move at once and can overshoot together.
             step, last = (max(0.7 * step, 0.2) if change > 0.8 * last else step), change
