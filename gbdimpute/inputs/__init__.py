@@ -1,17 +1,12 @@
-"""From files and frames to checked evidence, with a ledger of every row."""
+"""From files and frames to checked evidence, with a ledger of every row. See docs/inputs.md."""
 
-from gbdimpute.inputs.first import (
-    Evidence,
-    Units,
-    read_covariates,
-    read_denominators,
-    read_evidence,
-    read_unit_list,
-    read_units,
-)
+from gbdimpute.inputs.evidence import Evidence, read_evidence
+from gbdimpute.inputs.indicators import read_covariates, read_denominators
+from gbdimpute.inputs.lists import read_unit_list
 from gbdimpute.inputs.plain import read_table
 from gbdimpute.inputs.reading import Reading
 from gbdimpute.inputs.tables import Source
+from gbdimpute.inputs.units import Units, read_units
 
 __all__ = [
     "Evidence",

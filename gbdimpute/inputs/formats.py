@@ -8,6 +8,7 @@ import itertools
 import re
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,16 +51,24 @@ def read_workbook(path: Path) -> dict[str, pd.DataFrame]:
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        merges = path.suffix.lower() != ".ods"
+        return {
+            name: _grid(book.get_sheet_by_name(name, load_merged_cells=merges), merges)
             for name in book.sheet_names
         }
     except Exception as error:
         raise _damaged(path, error) from None
-    return {
-        name: pd.DataFrame(rows, index=np.arange(len(rows)) + 1, dtype=object)
-        for name, rows in sheets.items()
-    }
+
+
+def _grid(sheet: Any, merges: bool) -> pd.DataFrame:
+    rows = sheet.to_python(skip_empty_area=False)
+    # A label merged down several rows is each row's. A merged figure is not: it would count twice.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+        cell = rows[top][left] if top < len(rows) and left < len(rows[top]) else ""
+        if isinstance(cell, str) or cell in range(1900, 2100):
+            for row in rows[top + 1 : bottom + 1] if cell else ():
+                row[left] = cell
+    return pd.DataFrame(rows, index=np.arange(len(rows)) + 1, dtype=object)
 
 
 def _damaged(path: Path, error: Exception) -> InputError:

@@ -24,7 +24,8 @@ _DASHES = str.maketrans("−–—‐‒’", "-----'")
 _TWO_WAYS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _SPELLINGS = {
     point: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[ '{group}]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}})"
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[ '{group}]\d{{3}})+"
+        rf"|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}})"  # 12,34,567
         rf"(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?",
         re.ASCII,
     )
@@ -32,7 +33,7 @@ _SPELLINGS = {
 }
 _NUMBER = r"[+-]?[\d.,][\d.,' ]*?(?:[eE][+-]?\d+)?"
 _CELL = re.compile(
-    rf"(?P<below><=?|≤)? ?(?P<value>{_NUMBER}) ?(?P<percent>%)? ?"
+    rf"(?:(?P<below><=?|≤)|(?P<above>>=?|≥))? ?(?P<value>{_NUMBER}) ?(?P<percent>%)? ?"
     rf"(?:[\[(] ?(?:95 ?% ?[CU]I:? ?)?(?P<floor><)? ?(?P<lower>{_NUMBER}) ?%? ?(?:-|to|;|, ) ?"
     rf"<? ?(?P<upper>{_NUMBER}) ?%? ?[\])])?"
 )
@@ -46,6 +47,7 @@ class Numbers:
     lower: np.ndarray
     upper: np.ndarray
     below: np.ndarray
+    above: np.ndarray
     percent: np.ndarray
     unreadable: np.ndarray
     two_ways: np.ndarray
@@ -54,7 +56,12 @@ class Numbers:
     def plain(cls, value: np.ndarray) -> Numbers:
         absent = np.broadcast_to(np.nan, value.shape)
         no = np.broadcast_to(False, value.shape)
-        return cls(value, absent, absent, no, no, np.isinf(value), no)
+        return cls(value, absent, absent, no, no, no, np.isinf(value), no)
+
+    @property
+    def worded(self) -> np.ndarray:
+        """Cells that hold more, or less, than one number."""
+        return self.unreadable | self.below | self.above | self.percent | ~np.isnan(self.upper)
 
     @property
     def filled(self) -> np.ndarray:
@@ -129,14 +136,14 @@ def _parse_plain(text: pa.Array, decimal: Callable[[str], str | None]) -> np.nda
 def _parse_cell(cell: Any, settle: Callable[[str], str | None]) -> tuple[float, ...]:
     """The fields of Numbers for one cell."""
     nan = math.nan
-    unreadable = (nan, nan, nan, 0, 0, 1, 0)
+    unreadable = (nan, nan, nan, 0, 0, 0, 1, 0)
     if isinstance(cell, Real) and not isinstance(cell, bool):
-        return (float(cell), nan, nan, 0, 0, math.isinf(cell), 0)
+        return (float(cell), nan, nan, 0, 0, 0, math.isinf(cell), 0)
     if not isinstance(cell, str):  # Decimal and the like print with a point
         return _parse_cell(str(cell), lambda mark: ".")
     text = tidy(cell)
     if text.casefold() in MISSING:
-        return (nan, nan, nan, 0, 0, 0, 0)
+        return (nan, nan, nan, 0, 0, 0, 0, 0)
     parts = _CELL.fullmatch(text)
     if not parts:
         return unreadable
@@ -149,7 +156,7 @@ def _parse_cell(cell: Any, settle: Callable[[str], str | None]) -> tuple[float, 
         if re.fullmatch(_TWO_WAYS, part):
             mark = settle(part[-4])
             if mark is None:
-                return (nan, nan, nan, 0, 0, 0, 1)
+                return (nan, nan, nan, 0, 0, 0, 0, 1)
         else:
             mark = next((m for m, form in _SPELLINGS.items() if form.fullmatch(part)), None)
             if mark is None:
@@ -159,4 +166,4 @@ def _parse_cell(cell: Any, settle: Callable[[str], str | None]) -> tuple[float, 
         return unreadable
     if parts["floor"]:  # a lower bound of <0.1 may be anything down to zero
         numbers[1] = 0.0
-    return (*numbers, bool(parts["below"]), bool(parts["percent"]), 0, 0)
+    return (*numbers, *map(bool, parts.group("below", "above", "percent")), 0, 0)

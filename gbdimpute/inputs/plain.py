@@ -32,8 +32,7 @@ def read_table(
             continue
         if table.is_numeric(name) and not _is_code(cells):
             numbers = table.numbers(name)
-            worded = numbers.unreadable | numbers.below | numbers.percent | ~np.isnan(numbers.upper)
-            if not worded.any():
+            if not numbers.worded.any():
                 faults += table.number_faults(name, numbers)
                 value = numbers.value
                 whole = ((value == np.round(value)) & (np.abs(value) < 2**53)).all()

@@ -16,6 +16,7 @@ import pandas as pd
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import formats, numerals
 from gbdimpute.inputs.messages import at, choices, listing, quoted
+from gbdimpute.reference.names import fold
 
 Source = str | os.PathLike[str] | pd.DataFrame
 HeaderTest = Callable[[Sequence[str]], bool]
@@ -71,16 +72,21 @@ class Table:
     def is_numeric(self, name: str) -> bool:
         """Whether at least half of the filled cells, judged by a sample, are numbers."""
         cells = self.cells[name]
-        if pd.api.types.is_bool_dtype(cells):
-            return False
         if len(cells) > 1000:
             cells = cells[filled(cells)]
             cells = cells.iloc[:: len(cells) // 200 + 1]
         numbers = numerals.parse(cells, lambda mark: mark)
         return 0 < numbers.filled.sum() >= 2 * numbers.unreadable.sum()
 
-    def take(self, keep: np.ndarray) -> Table:
-        return replace(self, cells=self.cells[keep], decimal=self.decimal or self.proven_mark)
+    def find(self, name: str) -> str | None:
+        """The column that the user means, whatever its case and punctuation."""
+        if name in self.cells:
+            return name
+        return next((column for column in self.cells if fold(column) == fold(name)), None)
+
+    def no_column(self, choice: str, name: str) -> str:
+        columns = listing(map(quoted, self.cells), 60)
+        return f"{self.file}: {choice} names no column. There is no {quoted(name)} among {columns}."
 
     @cached_property
     def proven_mark(self) -> str | None:
@@ -201,7 +207,11 @@ def _find_header(head: dict[int, list[str]], is_header: HeaderTest | None) -> in
     if max(map(_count, rows)) > 1:
         usual = max(usual, 2)
     if is_header:
-        known = [n for n, row in head.items() if is_header(row) and _count(row) >= min(usual, 2)]
+        known = [
+            n
+            for n, row in head.items()
+            if _count(row) >= min(usual, 2) and is_header(row) and not _has_figures(row)
+        ]
         if known:
             return next((n for n in known if _count(head[n]) >= usual), known[0])
     left = min(next(i for i, cell in enumerate(row) if cell) for row in rows)
@@ -230,13 +240,15 @@ def _from_grid(raw: Table, is_header: HeaderTest | None) -> Table:
         )
     first = next(i for i, cell in enumerate(header) if cell)
     start = top
-    while (above := head.get(start - 1)) and not any(above[: first + 1]):
+    while (above := head.get(start - 1)) and above[first] in ("", header[first]):
+        if any(above[:first]):
+            break
         if _count(above) < 2 and len(set(filter(None, names))) == _count(names):
             break
         # A merged cell holds its text in the leftmost column only.
         spread = pd.Series([cell or None for cell in above]).ffill().fillna("")
         names = [
-            TIER.join(filter(None, (over, name))) if name else ""
+            TIER.join(dict.fromkeys(filter(None, (over, name)))) if name else ""
             for over, name in zip(spread, names, strict=True)
         ]
         start -= 1
@@ -286,6 +298,11 @@ def _notes(body: pd.DataFrame, first: int, empty: dict[int, str]) -> list[int]:
         else:
             break
     return notes
+
+
+def as_typed(column: str) -> str:
+    """A column's header without the number that tells it from another of the same name."""
+    return re.sub(r" \(column \d+\)$", "", column)
 
 
 def _unique(names: list[str]) -> list[str]:

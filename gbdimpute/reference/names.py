@@ -9,7 +9,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ class Place(NamedTuple):
 AGGREGATE = Place("", "a group of countries", "aggregate")
 
 
+@lru_cache(maxsize=4096)
 def fold(text: str) -> str:
     """Drop case, accents, spaces, punctuation and filler words.
 

@@ -1,0 +1,213 @@
+"""The outcome: a file of rates, counts or studies becomes checked observations."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gbdimpute.errors import InputError
+from gbdimpute.inputs import scale, selection, vocabulary, years
+from gbdimpute.inputs.columns import Roles, assign, chosen_roles
+from gbdimpute.inputs.ledger import Account
+from gbdimpute.inputs.messages import listing
+from gbdimpute.inputs.rates import read_rates
+from gbdimpute.inputs.reading import AS_IT_IS, Reading
+from gbdimpute.inputs.tables import Source, Table, only
+from gbdimpute.inputs.units import Units
+from gbdimpute.reference.names import fold
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evidence:
+    """The usable observations of one outcome, and the fate of every input row.
+
+    Attributes:
+        rows: iso3, year, value, lower, upper, se, log_se, cases, exposure, denominator, below,
+            study, row and the columns to adjust for. Where there are counts, value is
+            cases / exposure. It is NaN only for a row that is `below` a limit.
+        ledger: file, row, label, iso3, year, status and reason.
+        label: The indicator's name, else the file's.
+        per: The unit of the values, if the user gave it.
+    """
+
+    rows: pd.DataFrame
+    ledger: pd.DataFrame
+    label: str
+    per: float | None
+
+    def summary(self) -> str:
+        ledger = self.ledger[self.ledger["reason"] != "empty row"]
+        units = self.rows["iso3"].nunique()
+        text = (
+            f"{listing(ledger['file'].unique())}: {len(self.rows):,} of {len(ledger):,} rows used, "
+            f"from {units:,} {'country' if units == 1 else 'countries'}"
+        )
+        if converted := (ledger["status"] == "converted").sum():
+            text += f" ({converted:,} converted)"
+        aside = ledger["reason"][ledger["status"] == "set aside"].value_counts()
+        if len(aside):
+            reasons = listing((f"{count:,} {why}" for why, count in aside.items()), 8, "; ")
+            text += f"; {aside.sum():,} set aside: {reasons}"
+        return text + "."
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.rows.copy()
+
+    def __repr__(self) -> str:
+        return f"<Evidence {self.summary()}>"
+
+    def _repr_html_(self) -> str:
+        return self.rows.dropna(axis=1, how="all").to_html(index=False, max_rows=20, na_rep="")
+
+
+def read_evidence(
+    source: Source,
+    units: Units,
+    *,
+    reading: Reading = AS_IT_IS,
+    per: float | None = None,
+    proportion: bool = False,
+    adjust: Sequence[str] = (),
+) -> Evidence:
+    """Read rates, counts or studies of all years, from a spreadsheet or a portal's download.
+
+    >>> from gbdimpute.inputs import read_units
+    >>> table = pd.DataFrame({"country": ["Kenya", "World"], "value": ["12 [8-17]", "9"]})
+    >>> read_evidence(table, read_units()).rows[["iso3", "value", "upper"]].values.tolist()
+    [['KEN', 12.0, 17.0]]
+    """
+    if per is not None and not (per > 0 and math.isfinite(per)):
+        raise InputError(f"--per {per} is not above zero. Give the unit, such as --per 100000.")
+    gazetteer = units.gazetteer(reading)
+    table = only(gazetteer.load(source, reading, is_data=True))
+    choice = chosen_roles(reading.columns)
+    places = (
+        [table.find(choice["country"]) or ""] if choice.get("country") else gazetteer.columns(table)
+    )
+    table = _lengthen(table, reading, choice, places)
+    roles = assign(table, places, choice, adjust)
+
+    account = Account(table)
+    dates = (
+        (roles.get("year"), None)
+        if roles.get("year")
+        else (roles.get("year_start"), roles.get("year_end"))
+    )
+    narrowed = _select(account, roles, reading, dates)
+    gazetteer.locate(account, places)
+    years.date(account, *dates)
+    account.require_rows()
+    if not np.isnan(account.year[account.live]).all():
+        account.fault(np.isnan(account.year), "no year, though other rows have one. Fill it in.")
+    _refuse_mixtures(account, roles, narrowed)
+
+    rates = read_rates(account, roles, per, proportion)
+    selection.check_repeats(account, roles)
+    account.require_rows()
+    account.check()
+
+    live = account.live
+    columns = {"iso3": account.iso3, "year": account.year, **rates}
+    columns |= {"study": _studies(table, roles), "row": table.rows}
+    if taken := [name for name in adjust if name in columns]:
+        raise InputError(f"--adjust cannot use {taken[0]!r}, which has a meaning of its own.")
+    for name, column in roles.adjust.items():
+        columns[name] = _spelled_alike(table.text(column))
+        account.fault(columns[name] == "", f"{name!r} is empty. Give every row a level.")
+    account.check()
+    rows = pd.DataFrame({name: values[live] for name, values in columns.items()})
+    return Evidence(rows, account.ledger(), _label(account, roles), per)
+
+
+def _is_year(name: str, column: str | None = None) -> bool:
+    return fold(name) in ("year", fold(column or "year"))
+
+
+def _lengthen(table: Table, reading: Reading, choice: dict[str, str], places: list[str]) -> Table:
+    """A table with years as columns, in long form. Rows left out by --where are not expanded."""
+    wide = years.year_columns(table)
+    if not wide or any(table.find(name) in wide for name in choice.values() if name):
+        return table
+    keep = np.ones(len(table.cells), dtype=bool)
+    narrowed = list(places)
+    for name, wanted in reading.where.items():
+        if not _is_year(name):
+            keep &= selection.matching(table, name, wanted)
+            narrowed.append(selection.where_column(table, name))
+    indicator = {"indicator": vocabulary.DIMENSIONS["indicator"]}
+    named = keep & (table.text(places[0]) != "") if places[0] else keep
+    if not reading.where and (faults := selection.mixtures(table, named, narrowed, indicator)):
+        raise InputError(*faults)
+    return years.to_long(table, wide, keep)
+
+
+def _select(
+    account: Account, roles: Roles, reading: Reading, dates: tuple[str | None, str | None]
+) -> list[str]:
+    """Set aside the rows that --where leaves out or that are empty. Returns its columns."""
+    table, narrowed = account.table, []
+    for name, wanted in reading.where.items():
+        if not _is_year(name, dates[0]):
+            narrowed.append(selection.where_column(table, name))
+            account.set_aside(
+                ~selection.matching(table, name, wanted), selection.left_out(name, wanted)
+            )
+    has_figure = np.logical_or.reduce([table.numbers(name).filled for name in roles.figures])
+    account.set_aside(~has_figure, "no value")
+    for name, wanted in reading.where.items():
+        if _is_year(name, dates[0]):
+            year = years.middle(years.spans(table, *dates))
+            keep = selection.in_years(table, np.where(account.live, year, np.nan), wanted)
+            account.set_aside(~keep, selection.left_out(name, wanted))
+    return narrowed
+
+
+def _refuse_mixtures(account: Account, roles: Roles, narrowed: list[str]) -> None:
+    families = dict(vocabulary.DIMENSIONS)
+    if scale.is_estimate(account, roles):
+        families["method"] = ("method",)
+    faults = selection.mixtures(
+        account.table,
+        account.live,
+        [*narrowed, *roles.used],
+        families,
+        blank_counts=not roles.is_review,
+    )
+    if faults:
+        column = roles.get("value")
+        if column and not roles.national and not roles.is_review:
+            values = account.table.numbers(column).value
+            if counts := scale.count_evidence(account, roles, values):
+                faults.insert(0, scale.counts_refusal(account, column, counts))
+        raise InputError(*account.faults, *faults)
+
+
+def _spelled_alike(texts: np.ndarray) -> np.ndarray:
+    """PCR and pcr are one level, spelled as it first appears."""
+    first: dict[str, str] = {}
+    alike = [first.setdefault(" ".join(text.casefold().split()), text) for text in texts]
+    return np.array(alike, dtype=object)
+
+
+def _studies(table: Table, roles: Roles) -> np.ndarray:
+    column = roles.get("study")
+    if column is None:
+        return np.full(len(table.cells), "", dtype=object)
+    study = table.text(column)
+    published = vocabulary.first(table.cells, ["sourceyear"])
+    if published and fold(column).endswith("author"):
+        study = np.where(study == "", "", study + " " + table.text(published))
+    return _spelled_alike(np.where(study == "NA", "", study))
+
+
+def _label(account: Account, roles: Roles) -> str:
+    if subjects := scale.describe(account, vocabulary.SUBJECTS):
+        return ", ".join(subjects)
+    name = roles.get("value") or "value"
+    is_generic = fold(name) in vocabulary.VALUES or re.fullmatch("rate|estimate|mean", fold(name))
+    return account.table.stem if is_generic else name

@@ -1,0 +1,298 @@
+"""Covariates and denominators: every indicator in a file, by country and year."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gbdimpute.errors import InputError
+from gbdimpute.inputs import vocabulary, years
+from gbdimpute.inputs.bounds import find_bounds
+from gbdimpute.inputs.ledger import Account
+from gbdimpute.inputs.messages import at, listing, quoted
+from gbdimpute.inputs.places import Gazetteer
+from gbdimpute.inputs.reading import AS_IT_IS, Reading
+from gbdimpute.inputs.selection import combine, level_codes, shared
+from gbdimpute.inputs.tables import TIER, Source, Table
+from gbdimpute.inputs.units import Units
+from gbdimpute.inputs.vocabulary import among, first, words
+from gbdimpute.reference.names import fold
+
+_SIZES = ("size", "denominator", "population", "pop", "populationtotal", "births", "livebirths")
+_MULTIPLES = {r"thousands?|1 ?000s?|000s": 1e3, r"millions?": 1e6}
+
+
+@dataclass
+class _Series:
+    """One column's values in the rows that have one."""
+
+    stem: str
+    period: tuple[int, int] | None  # set when the header gives it
+    rows: np.ndarray
+    values: np.ndarray
+
+    def keep(self, mask: np.ndarray) -> None:
+        self.rows, self.values = self.rows[mask], self.values[mask]
+
+
+def read_covariates(
+    source: Source, units: Units, *, reading: Reading = AS_IT_IS
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Every indicator in a file, as rows of iso3, year, covariate and value, and the ledger.
+
+    Each numeric column is a covariate, and so is each indicator, sex or age of a long table.
+    A value without a year is timeless.
+
+    >>> from gbdimpute.inputs import read_units
+    >>> table = pd.DataFrame({"country": ["Peru"], "rain": [1738]})
+    >>> read_covariates(table, read_units())[0].values.tolist()
+    [['PER', nan, 'rain', 1738.0]]
+    """
+    gazetteer = units.gazetteer(reading)
+    tables = gazetteer.load(source, reading)
+    parts = [_read(table, gazetteer, len(tables) > 1) for table in tables]
+    if len(parts) == 1:
+        return parts[0][:2]
+    return pd.concat([p[0] for p in parts], ignore_index=True), pd.concat(
+        [p[1] for p in parts], ignore_index=True
+    )
+
+
+def read_denominators(
+    source: Source, units: Units, *, reading: Reading = AS_IT_IS, column: str | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A user's populations or births, as rows of iso3, year and size, and the ledger.
+
+    `column` chooses among several series. Figures labelled as thousands or millions are
+    multiplied out.
+
+    >>> from gbdimpute.inputs import read_units
+    >>> table = pd.DataFrame({"iso3": ["PER"], "Births (thousands)": [594]})
+    >>> read_denominators(table, read_units())[0].values.tolist()
+    [['PER', nan, 594000.0]]
+    """
+    gazetteer = units.gazetteer(reading)
+    table, *others = gazetteer.load(source, reading)
+    if others:
+        raise InputError(f"{table.file}: several sheets hold data. Keep only the denominators.")
+    long, ledger, rows = _read(table, gazetteer, False)
+    names = list(long["covariate"].unique())
+    chosen = among(names, [fold(column)] if column else _SIZES) or ([] if column else names)
+    chosen = among(chosen, _SIZES[:2])[:1] or chosen
+    if len(chosen) != 1:
+        raise InputError(
+            f"{table.file}: it holds {listing(map(quoted, names))}. Keep one, or call the "
+            "column to use denominator."
+        )
+    keep = (long["covariate"] == chosen[0]).to_numpy()
+    sizes, rows = long[keep].drop(columns="covariate").rename(columns={"value": "size"}), rows[keep]
+    if (bad := sizes["size"].to_numpy() <= 0).any():
+        raise InputError(
+            f"{at(table.file, rows[bad].tolist())}: a denominator is not above zero. Correct it."
+        )
+    is_used = ledger["status"] != "set aside"
+    if len(names) > 1:
+        is_other = (
+            is_used
+            & ledger["row"].map(lambda row: isinstance(row, int))
+            & ~ledger["row"].isin(rows)
+        )
+        ledger.loc[is_other, ["status", "reason"]] = "set aside", f"no {chosen[0]}"
+        is_used &= ~is_other
+    said = words(" ".join([chosen[0], *table.titles]))
+    for pattern, multiple in _MULTIPLES.items():
+        if re.search(rf"\b({pattern})\b", said):
+            if re.search(r"\bper\b", words(chosen[0])):
+                raise InputError(
+                    f"{table.file}: {quoted(chosen[0])} is a rate. Give numbers of people."
+                )
+            sizes["size"] *= multiple
+            ledger.loc[is_used, ["status", "reason"]] = (
+                "converted",
+                f"multiplied by {multiple:,.0f}",
+            )
+            break
+    return sizes.reset_index(drop=True), ledger
+
+
+def _read(
+    table: Table, gazetteer: Gazetteer, name_sheet: bool
+) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
+    """The long table, the ledger, and the source row of each value."""
+    account = Account(table)
+    places = gazetteer.columns(table)
+    wide = years.year_columns(table)
+    free = [name for name in table.cells if name not in places and name not in wide]
+    start = first(free, vocabulary.ROLES["year"])
+    dates = (
+        [start] if start else [first(free, vocabulary.ROLES[r]) for r in ("year_start", "year_end")]
+    )
+    free = [name for name in free if name not in dates]
+    measured, splits, aside = _sort_columns(table, free, bool(wide))
+    columns = {name: (stem, years.span(period)) for name, (stem, period) in wide.items()}
+    columns |= {name: ("" if fold(name) in vocabulary.VALUES else name, None) for name in measured}
+    bounds = find_bounds(stem for stem, _ in columns.values() if stem)
+    aside |= {name: "a column of bounds" for name, (stem, _) in columns.items() if stem in bounds}
+    columns = {name: column for name, column in columns.items() if name not in aside}
+    if not columns:
+        raise InputError(f"{table.file}: no column holds numbers. Add one for each covariate.")
+
+    # Only rows with a value need a known country, so the numbers are read first.
+    series, doubts = [], {}
+    has_value = np.zeros(len(account.live), dtype=bool)
+    for name, (stem, period) in columns.items():
+        numbers = table.numbers(name)
+        has_value |= numbers.filled
+        rows = np.flatnonzero(np.isfinite(numbers.value)).astype(np.int32)
+        series.append(_Series(stem, period, rows, numbers.value[rows]))
+        if (numbers.unreadable | numbers.two_ways).any():
+            doubts[name] = numbers
+        account.convert(numbers.below | numbers.above, "a limit, taken as the value")
+    account.set_aside(~has_value, "no value")
+    gazetteer.locate(account, places)
+    length = years.date(account, *dates)
+    for name, numbers in doubts.items():
+        account.faults += table.number_faults(name, numbers, account.live)
+    for one in series:
+        one.keep(account.live[one.rows])
+    splits += _further_splits(account, series, splits, list(aside))
+    key = combine(np.zeros(len(length)), *(level_codes(table, name) for name in splits))
+    _settle_repeats(account, series, key, length)
+    account.require_rows()
+    account.check()
+
+    labels = _labels(table, splits, key, name_sheet)
+    stems = list(dict.fromkeys(one.stem for one in series))
+    names = np.array(
+        [
+            [TIER.join(filter(None, (label, stem))) or table.stem for label in labels]
+            for stem in stems
+        ],
+        dtype=object,
+    )
+    rows = np.concatenate([one.rows for one in series])
+    which = np.concatenate([stems.index(one.stem) * len(labels) + key[one.rows] for one in series])
+    year = np.concatenate(
+        [
+            np.full(len(one.rows), float(sum(one.period) // 2))
+            if one.period
+            else account.year[one.rows]
+            for one in series
+        ]
+    )
+    # As objects, millions of rows share a few thousand strings.
+    long = pd.DataFrame(
+        {
+            "iso3": pd.Series(account.iso3[rows], dtype=object, copy=False),
+            "year": year,
+            "covariate": pd.Series(names.ravel()[which], dtype=object, copy=False),
+            "value": np.concatenate([one.values for one in series]),
+        },
+        copy=False,
+    )
+    unused = {name: why for name, why in aside.items() if name not in splits}
+    return long, account.ledger(unused), table.rows[rows]
+
+
+def _sort_columns(
+    table: Table, columns: list[str], is_wide: bool
+) -> tuple[list[str], list[str], dict[str, str]]:
+    """The columns of values, those that split the rows into indicators, and the rest with why."""
+    bounds = find_bounds(columns)
+    value = first(columns, vocabulary.VALUES)
+    display = first((name for name in columns if name != value), vocabulary.DISPLAYS)
+    numeric = [name for name in columns if table.is_numeric(name) or name == value]
+    texts = [name for name in columns if name not in numeric]
+    splits = list(filter(None, (first(texts, names) for names in vocabulary.DIMENSIONS.values())))
+    aside = {}
+    for name in columns:
+        if name in bounds and name in numeric:
+            aside[name] = "a column of bounds"
+        elif vocabulary.IDS.search(words(name)):
+            aside[name] = "a column of identifiers"
+        elif name == display and value:
+            aside[name] = f"a column that repeats {value}"
+        elif name in texts or ((is_wide or value) and vocabulary.REMARKS.search(words(name))):
+            aside[name] = "a column without numbers"
+    return [name for name in numeric if name not in aside], splits, aside
+
+
+def _clashes(series: Sequence[_Series], cell: np.ndarray) -> list[np.ndarray]:
+    """For each column, which of its values share their cell with another."""
+    return [np.bincount(cell[one.rows], minlength=1)[cell[one.rows]] > 1 for one in series]
+
+
+def _further_splits(
+    account: Account, series: list[_Series], splits: list[str], others: list[str]
+) -> list[str]:
+    """Other columns that part many repeated rows, as urban and rural or two indicator codes do."""
+    table = account.table
+    cell = combine(account.iso3, account.year, *(level_codes(table, name) for name in splits))
+    dimensions = [name for names in vocabulary.DIMENSIONS.values() for name in names]
+    coded = among((one.stem for one in series), dimensions)  # sex as 1 and 2
+    bounds = find_bounds(others)
+    others = [n for n in others if n not in bounds and not vocabulary.REMARKS.search(words(n))]
+    others.sort(key=lambda name: bool(vocabulary.IDS.search(words(name))))
+    found = []
+    for name in [*coded, *others]:
+        if not shared(cell, account.live).any():
+            break
+        codes = level_codes(table, name)
+        before = sum(map(np.sum, _clashes(series, cell)))
+        finer = combine(cell, codes)
+        parted = before - sum(map(np.sum, _clashes(series, finer)))
+        is_breakdown = len(np.unique(codes)) <= max(2, len(codes) / 3) and (
+            len(np.unique(finer[account.live])) >= 1.2 * len(np.unique(cell[account.live]))
+        )
+        if before and (
+            is_breakdown or (fold(name) in dimensions and (parted or finer.max() > cell.max()))
+        ):
+            found.append(name)
+            cell = finer
+    series[:] = [one for one in series if one.stem not in found]
+    return found
+
+
+def _settle_repeats(
+    account: Account, series: list[_Series], key: np.ndarray, length: np.ndarray
+) -> None:
+    """Of several values for one year keep the shortest period's, once. Never average them."""
+    cell = combine(account.iso3, account.year, key)
+    if not shared(cell, account.live).any():
+        return
+    has_value = np.zeros(len(cell), dtype=bool)
+    conflict = has_value.copy()
+    for one, clash in zip(series, _clashes(series, cell), strict=True):
+        rows = one.rows[clash]
+        repeats = pd.DataFrame(
+            {"cell": cell[rows], "length": np.nan_to_num(length[rows]), "value": one.values[clash]}
+        )
+        shortest = repeats[repeats["length"] == repeats.groupby("cell")["length"].transform("min")]
+        distinct = shortest.drop_duplicates()
+        conflict[rows[distinct.index[distinct["cell"].duplicated(keep=False)]]] = True
+        keep = ~clash
+        keep[np.flatnonzero(clash)[distinct.index]] = True
+        one.keep(keep)
+        has_value[one.rows] = True
+    account.fault(
+        conflict,
+        "different values for one country and year, which are never averaged. Keep one row, or "
+        "tell them apart in a column called indicator.",
+    )
+    account.set_aside(~has_value, "another row gives this year")
+
+
+def _labels(table: Table, splits: list[str], key: np.ndarray, name_sheet: bool) -> list[str]:
+    """The name of each combination of the splitting columns."""
+    examples = np.unique(key, return_index=True)[1]
+    parts = [[table.sheet if name_sheet else ""] * len(examples)]
+    for name in splits:
+        codes, texts = table.distinct(name)
+        parts.append(
+            [f"{name} {text}" if text.isdigit() else text for text in texts[codes[examples]]]
+        )
+    return [TIER.join(filter(None, levels)) for levels in zip(*parts, strict=True)]

@@ -1,0 +1,101 @@
+"""What a file says about its own unit: per how many, or counts rather than rates."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from gbdimpute.inputs import vocabulary
+from gbdimpute.inputs.columns import Roles
+from gbdimpute.inputs.ledger import Account
+from gbdimpute.inputs.messages import option, quoted
+from gbdimpute.inputs.selection import levels
+from gbdimpute.inputs.vocabulary import words
+
+_MULTIPLIERS = {"hundred thousand": 1e5, "hundred": 1e2, "thousand": 1e3, "million": 1e6}
+_PER = re.compile(
+    rf"\b(?:per|pour|por|pro|je) ?(?:(?:1 |one |a )?({'|'.join(_MULTIPLIERS)})"
+    r"|(10*(?: 0{2,3})*) ?(k?))\b"
+)
+_IHME_METRICS = {"rate": 1e5, "percent": 1.0}  # IHME's "Percent" is a fraction
+
+
+def unit_in(text: str) -> float | None:
+    """The multiplier that a label states.
+
+    >>> unit_in("Deaths (per 100 000 live births)"), unit_in("cfr_pct"), unit_in("Rate (95% CI)")
+    (100000.0, 100.0, None)
+    """
+    text = re.sub(r"(?<=[a-z])\s*/\s*(?=10)|^/(?=10)", " per ", text, flags=re.IGNORECASE)
+    text = re.sub(r"10\^(\d)", lambda power: "1" + "0" * int(power[1]), text)
+    text = re.sub(r"\d+ %", "", words(text))
+    if per := _PER.search(text):
+        if per[1]:
+            return _MULTIPLIERS[per[1]]
+        if (number := float(per[2].replace(" ", "")) * (1000 if per[3] else 1)) >= 100:
+            return number
+    if re.search(r"\b100k\b", text):
+        return 1e5
+    return 100.0 if re.search(r"%|\b(percent|per cent|percentage|pct|prct)\b", text) else None
+
+
+def describe(account: Account, families: tuple[str, ...]) -> list[str]:
+    """What the rows in use all say in these dimensions, such as their indicator's name."""
+    texts = []
+    for family in families:
+        column = vocabulary.first(account.table.cells, vocabulary.DIMENSIONS[family])
+        if column and len(found := levels(account.table, column, account.live)) == 1:
+            texts += filter(None, found)
+    return texts
+
+
+def is_estimate(account: Account, roles: Roles) -> bool:
+    """Whether this is the table that `records estimate` writes."""
+    names = set(map(str.casefold, account.table.cells))
+    return roles.get("value") == "estimate" and {"method", "se", "lower", "upper"} <= names
+
+
+def stated_unit(account: Account, roles: Roles) -> tuple[float, str] | None:
+    """The unit of the value column, and the words that give it."""
+    for metric in describe(account, ("metric",)):
+        if roles.get("value") == "val" and metric.casefold() in _IHME_METRICS:
+            return _IHME_METRICS[metric.casefold()], f"IHME's metric {metric}"
+    texts = [roles.get("value") or "", *describe(account, ("unit", "metric", *vocabulary.SUBJECTS))]
+    for text in texts:
+        if unit := unit_in(text):
+            return unit, quoted(text)
+    titles = {unit: text for text in account.table.titles if (unit := unit_in(text))}
+    if len(titles) == 1 and roles.get("value"):
+        return next((unit, quoted(text)) for unit, text in titles.items())
+    return None
+
+
+def count_evidence(account: Account, roles: Roles, value: np.ndarray) -> str | None:
+    """The words which say that the value column holds counts, if any do."""
+    name = roles.get("value") or ""
+    for text in describe(account, ("metric", "unit")):
+        if words(text) in ("number", "count", "counts", "cases", "deaths", "persons", "no"):
+            return quoted(text)
+    labels = [name, *describe(account, ("indicator",))]
+    if any(map(unit_in, [*labels, *describe(account, ("unit",))])):
+        return None
+    is_whole = not (value[account.live] % 1 > 0).any()
+    for text in labels:
+        said = words(text)
+        if re.search(r"\b(per|rates?|ratio)\b", said):
+            return None
+        if vocabulary.COUNT_WORDS.search(said):
+            return quoted(text)
+        if vocabulary.PERHAPS_COUNT_WORDS.search(said) and not vocabulary.RATE_WORDS.search(said):
+            return quoted(text) if is_whole or "value" not in roles.chosen else None
+    return None
+
+
+def counts_refusal(account: Account, column: str, evidence: str) -> str:
+    return (
+        f"{account.table.file}: {evidence} marks counts, and counts are never taken for rates. "
+        "Give a file of rates, or add a denominator column and give "
+        f"{option('column', f'cases={column}')}. If they are national totals for all ages and "
+        "both sexes, --column denominator=population divides them by each country's population."
+    )

@@ -1,0 +1,126 @@
+"""Years: in a column, as ranges, or as the headers of a wide table."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from gbdimpute.errors import InputError
+from gbdimpute.inputs import numerals, vocabulary
+from gbdimpute.inputs.ledger import Account
+from gbdimpute.inputs.messages import listing, quoted
+from gbdimpute.inputs.tables import TIER, YEAR, Table, as_typed, filled
+
+_YEAR = r"(?:1[89]|20)\d\d"
+_RANGE = re.compile(rf"({_YEAR}) ?(?:-|/|to) ?({_YEAR}|\d\d)")
+# Annual series are dated at the start, middle or end of the year. Other dates may be months.
+_DATE = re.compile(rf"({_YEAR})-(?:01-01|06-30|07-01|12-31)(?:[ T]00:00:00)?")
+_STEM = re.compile(rf"(.*?[^\d\W_].*?)[ _.]?\(?(?<!\d)({_YEAR})\)?")
+
+
+def span(text: str) -> tuple[int, int] | None:
+    """The first and last year of a period.
+
+    >>> span("2013-14"), span("2005 [YR2005]"), span("soon")
+    ((2013, 2014), (2005, 2005), None)
+    """
+    text = re.sub(
+        r"^([12])[ ,.'](\d{3})(?:[.,]0+)?$|^(\d{4})[.,]0+$", r"\1\2\3", numerals.tidy(text)
+    )
+    if single := YEAR.fullmatch(text) or _DATE.fullmatch(text) or re.fullmatch(f"({_YEAR})", text):
+        return int(single[1]), int(single[1])
+    if ends := _RANGE.fullmatch(text):
+        start, end = int(ends[1]), int(ends[1][: 4 - len(ends[2])] + ends[2])
+        end += 100 * (
+            len(ends[2]) == 2 and ends[1][2] == "9" and ends[2][0] == "0" and start < 2000
+        )
+        return (start, end) if start <= end else None
+    return None
+
+
+def spans(table: Table, start: str | None, end: str | None = None) -> np.ndarray:
+    """Each row's first and last year, or NaN."""
+    ends = np.full((len(table.cells), 2), np.nan)
+    for name in filter(None, (start, end)):
+        codes, texts = table.distinct(name)
+        found = np.array([span(text) or (np.nan, np.nan) for text in texts], dtype=float)[codes]
+        ends = np.where(np.isnan(ends), found, np.c_[ends[:, 0], np.fmax(ends[:, 1], found[:, 1])])
+    return ends
+
+
+def middle(ends: np.ndarray) -> np.ndarray:
+    return np.floor(ends.sum(axis=-1) / 2)
+
+
+def date(account: Account, start: str | None, end: str | None = None) -> np.ndarray:
+    """Give each row its year, and note those that are no years. Returns the periods' lengths."""
+    table = account.table
+    ends = spans(table, start, end)
+    account.year = middle(ends)
+    for name in filter(None, (start, end)):
+        codes, texts = table.distinct(name)
+        odd = np.array([not span(t) and t.casefold() not in numerals.MISSING for t in texts])[codes]
+        account.fault(
+            odd,
+            f"{listing(map(quoted, dict.fromkeys(texts[codes[odd & account.live]])), 4)} in "
+            f"{quoted(name)} is not a year. Write it as 2005 or 2003-2007.",
+        )
+        account.set_aside(odd, "not a year")
+    if start and end:
+        backwards = spans(table, end)[:, 1] < ends[:, 0]
+        account.fault(backwards, "the period ends before it starts. Correct the years.")
+    account.convert(ends[:, 1] > ends[:, 0], "dated at the middle of its period")
+    return ends[:, 1] - ends[:, 0]
+
+
+def year_columns(table: Table) -> dict[str, tuple[str, str]]:
+    """The columns of a wide table that hold a year, each with what it measures and its period."""
+    found, stemmed = {}, {}
+    for name in table.cells:
+        bare = as_typed(name)
+        tiers = bare.split(TIER)
+        if period := next(filter(span, tiers), None):
+            if bare != name:
+                raise InputError(
+                    f"{table.file}: two columns are called {quoted(bare)}. Rename or remove one."
+                )
+            found[name] = (TIER.join(tier for tier in tiers if tier != period), period)
+        elif parts := _STEM.fullmatch(name):
+            stemmed[name] = (parts[1], parts[2])
+    if vocabulary.first(table.cells, vocabulary.ROLES["year"]):
+        return found
+    # rate_2005 beside rate_2010 is a series, but a lone population_2020 is just a name.
+    repeats = Counter(stem for stem, _ in stemmed.values())
+    return found | {name: parts for name, parts in stemmed.items() if repeats[parts[0]] > 1}
+
+
+def to_long(table: Table, wide: dict[str, tuple[str, str]], keep: np.ndarray) -> Table:
+    """One row for each filled cell of the kept rows, and one for every other row."""
+    stems = list(dict.fromkeys(stem for stem, _ in wide.values()))
+    others = table.cells.drop(columns=list(wide))
+    made = ["year", *(stem or "value" for stem in stems)]
+    others.columns = [
+        f"{c} (other)" if vocabulary.among(made, [vocabulary.fold(c)]) else c for c in others
+    ]
+    kept = np.flatnonzero(keep)
+    parts = []
+    for period in dict.fromkeys(period for _, period in wide.values()):
+        names = {name: stem or "value" for name, (stem, when) in wide.items() if when == period}
+        cells = table.cells[list(names)].iloc[kept].rename(columns=names).set_axis(kept)
+        has_value = np.logical_or.reduce([_has_value(cells[name]) for name in cells])
+        parts.append(cells[has_value].astype(object).assign(year=period))
+    long = pd.concat(parts)
+    rest = np.setdiff1d(np.arange(len(keep)), long.index)
+    if len(rest):
+        long = pd.concat([long, pd.DataFrame(index=rest)])
+    long = long.sort_index(kind="stable")
+    cells = others.iloc[long.index].assign(**{name: long[name].to_numpy() for name in made})
+    return replace(table, cells=cells)
+
+
+def _has_value(cells: pd.Series) -> np.ndarray:
+    return filled(cells) & numerals.parse(cells, lambda mark: mark).filled
