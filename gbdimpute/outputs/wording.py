@@ -1,7 +1,28 @@
 """Numbers and units as a reader should see them."""
 
 import math
+from collections.abc import Iterable
+from pathlib import PureWindowsPath
 from typing import Any
+
+_GROUPINGS = {
+    "world": "world",
+    "who_region": "WHO region",
+    "who_subregion": "WHO subregion",
+    "gems_cluster": "food cluster",
+    "ferg2_subregion": "FERG 2025 subregion",
+    "gbd_region": "GBD region",
+    "gbd_super_region": "GBD super-region",
+    "income_group": "income group",
+}
+_WHO_REGIONS = {
+    "AFR": "Africa",
+    "AMR": "Americas",
+    "EMR": "Eastern Mediterranean",
+    "EUR": "Europe",
+    "SEAR": "South-East Asia",
+    "WPR": "Western Pacific",
+}
 
 
 def number_text(value: float) -> str:
@@ -12,6 +33,19 @@ def number_text(value: float) -> str:
         return f"{value:.3g}"
     rounded = float(f"{value:.3g}")
     return f"{rounded:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
+
+
+def percent_text(share: float) -> str:
+    """Whole percents that never round something to nothing, or nearly all to all."""
+    if not math.isfinite(share):
+        return ""
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def range_text(lower: float, upper: float) -> str:
+    return f"{number_text(lower)} to {number_text(upper)}"
 
 
 def interval_text(row: Any, prefix: str = "") -> str:
@@ -28,3 +62,40 @@ def unit_text(run: dict[str, Any]) -> str:
 def years_text(run: dict[str, Any]) -> str:
     first, last = run["years"][0], run["years"][-1]
     return str(first) if first == last else f"{first} to {last}"
+
+
+def title_text(run: dict[str, Any]) -> str:
+    """What was estimated. A column called `value` says nothing, so its file's name stands in."""
+    if run["label"].casefold() not in ("", "value", "rate", "cases"):
+        return str(run["label"])
+    names = [each["name"] for each in run["inputs"] if each["role"] == "data"]
+    if not names or names[0] == "(a table)":
+        return "Estimated rates"
+    return PureWindowsPath(names[0]).stem.replace("_", " ")
+
+
+def places_text(run: dict[str, Any], count: int = 2) -> str:
+    """The noun for `count` of the run's units."""
+    one, several = ("country", "countries") if run["who_members"] else ("unit", "units")
+    return one if count == 1 else several
+
+
+def grouping_text(level: str) -> str:
+    return _GROUPINGS.get(level, level)
+
+
+def group_text(run: dict[str, Any], level: str, group: object) -> str:
+    if level == "world":
+        return "World" if run["who_members"] else "All units"
+    if level == "who_region" and group in _WHO_REGIONS:
+        return f"{_WHO_REGIONS[str(group)]} ({group})"
+    return capitalised(str(group)) if level == "income_group" else str(group)
+
+
+def list_text(items: Iterable[str]) -> str:
+    *others, last = list(items) or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

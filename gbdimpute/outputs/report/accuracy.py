@@ -1,0 +1,162 @@
+"""The tables of held-out accuracy."""
+
+import numpy as np
+import pandas as pd
+
+from gbdimpute.outputs.check import Validation
+from gbdimpute.outputs.report.blocks import (
+    Block,
+    Cell,
+    Text,
+    counts,
+    estimates,
+    numbers,
+    percents,
+    table,
+)
+from gbdimpute.outputs.report.terms import covariate_text, model_text
+from gbdimpute.outputs.wording import (
+    capitalised,
+    group_text,
+    grouping_text,
+    number_text,
+    percent_text,
+    places_text,
+    unit_text,
+)
+from gbdimpute.validation.verdict import SIGNIFICANT
+
+_HOLD_OUTS = {"region": "A whole region", "poorer": "Low and lower-middle income"}
+_LOW = "A coverage marked ▼ is lower than chance explains."
+
+
+def comparison(check: Validation, totals: pd.DataFrame | None) -> list[Block]:
+    """Tables 1 and 2 of McDonald et al. (2015), and the paired tests behind the verdict."""
+    run, scores, best = check.run, check.scores, check.verdict.model
+    errors = [f"mae_log{end}" for end in ("", "_lower", "_upper")]
+    columns = {
+        "Model": [
+            Cell(
+                name + " (recommended)" * (name == best), capitalised(model_text(run, name)), False
+            )
+            for name in scores["model"]
+        ],
+        "Typical error, as a factor": estimates(np.exp(scores[errors]), *errors),
+        "Mean absolute error": estimates(scores, "mae_rate", "mae_rate_lower", "mae_rate_upper"),
+        "Coverage": _coverage(scores),
+        "Interval score": numbers(scores["interval_score"]),
+    }
+    if totals is not None and len(totals):
+        world = totals[totals["level"] == "world"].set_index("model").reindex(scores["model"])
+        columns[f"Overall rate, {run['years'][-1]}"] = estimates(world, "rate_")
+    odds = " in the odds" * (run["link"] == "logit")
+    pairs = check.comparisons
+    is_main = pairs[["model_a", "model_b"]].isin([best]).any(axis=1)
+    scale = next(iter(run["recipes"].values()))["compare_on"]
+    is_main &= pairs["scale"] == scale
+    return [
+        Text(
+            f"Each of the {scores['n'].iloc[0]:,} {places_text(run)} with data was left out in "
+            "turn and predicted from the others. Smaller errors are better, and coverage, the "
+            "share of values inside their 95% interval, should be near 95%."
+        ),
+        *table(
+            "Accuracy on held-out data",
+            columns,
+            f"Small print gives 95% intervals. A factor of 2{odds} means double or half. Absolute "
+            f"errors and rates are {unit_text(run)}. The interval score adds a penalty for misses "
+            f"to the intervals' width: lower is better. {_LOW}",
+        ),
+        *_pairs(f"Is the difference from {best} real?", pairs[is_main], best, is_folded=False),
+        *_pairs("The other paired differences", pairs[~is_main], best, is_folded=True),
+    ]
+
+
+def further_checks(check: Validation, shown: str) -> list[Block]:
+    run, stress, selection = check.run, check.stress, check.selection
+    model = shown if shown in set(check.scores["model"]) else check.verdict.model
+    groups = check.coverage[check.coverage["model"] == model]
+    order = {"low": 0, "lower middle": 1, "upper middle": 2, "high": 3}
+    groups = groups.sort_values("group", key=lambda g: g.map(order).fillna(-1), kind="stable")
+    places = capitalised(places_text(run))
+    blocks = table(
+        f"Does {model} hold everywhere?",
+        {
+            "Group": [group_text(run, *key) for key in groups[["level", "group"]].to_numpy()],
+            "Grouping": [capitalised(grouping_text(level)) for level in groups["level"]],
+            places: counts(groups["n"]),
+            "Typical error, as a factor": numbers(np.exp(groups["mae_log"])),
+            "Coverage": _coverage(groups),
+        },
+        f"In a small group, one miss moves the coverage a long way. {_LOW}",
+    )
+    if len(stress):
+        blocks += table(
+            "Harder tests: many left out at once",
+            {
+                "Left out": [_HOLD_OUTS.get(name, name) for name in stress["held_out"]],
+                "Model": stress["model"],
+                places: counts(stress["n"]),
+                "Typical error, as a factor": numbers(np.exp(stress["mae_log"])),
+                "Coverage": _coverage(stress),
+            },
+            f"Data are seldom missing at random, so these tests may be nearer the real task. {_LOW}",
+        )
+    for name, rows in selection.groupby("model", sort=False):
+        blocks += table(
+            f"Covariates selected by {name}",
+            {
+                "Covariate": [covariate_text(run, each) for each in rows["covariate"]],
+                "Share of folds": percents(rows["share_of_folds"]),
+                "In the final model": np.where(rows["in_final_model"], "Yes", "No"),
+            },
+            "A covariate that comes and goes between folds is weak evidence. None is shown to be "
+            "a cause.",
+            is_folded=name != model,
+        )
+    scores = check.scores
+    return blocks + table(
+        "More scores",
+        {
+            "Model": scores["model"],
+            "CRPS": numbers(scores["crps"]),
+            "Log score": numbers(scores["log_score"]),
+            "Mean interval width": numbers(scores["width_log"]),
+        },
+        f"On the {run['link']} scale. The two scores judge the whole prediction: lower is better.",
+        is_folded=True,
+    )
+
+
+def _coverage(scores: pd.DataFrame) -> list[Cell]:
+    least = 0.95 - 2 * np.sqrt(0.95 * 0.05 / scores["n"])
+    return [
+        Cell("▼ " * is_low + percent_text(share), is_flagged=is_low)
+        for share, is_low in zip(scores["coverage"], scores["coverage"] < least, strict=True)
+    ]
+
+
+def _pairs(title: str, pairs: pd.DataFrame, first: str, *, is_folded: bool) -> list[Block]:
+    ends = ["mean_difference", "difference_lower", "difference_upper"]
+    pairs, is_turned = pairs.copy(), pairs["model_b"] == first
+    pairs.loc[is_turned, ends] = -pairs.loc[is_turned, [ends[0], ends[2], ends[1]]].to_numpy()
+    pairs.loc[is_turned, ["model_a", "model_b"]] = pairs.loc[
+        is_turned, ["model_b", "model_a"]
+    ].to_numpy()
+    p, better = pairs["p_bonferroni"], pairs["model_a"].where(pairs[ends[0]] < 0, pairs["model_b"])
+    return table(
+        title,
+        {
+            "Pair": [f"{a} minus {b}" for a, b in pairs[["model_a", "model_b"]].to_numpy()],
+            "Scale": pairs["scale"],
+            "Difference in error": estimates(pairs, *ends),
+            "Adjusted p": [Cell("<0.001" if each < 0.001 else number_text(each)) for each in p],
+            "Reading": [
+                f"{name} is better" if each < SIGNIFICANT else "Could be chance"
+                for name, each in zip(better, p, strict=True)
+            ],
+        },
+        "Below zero favours the first of the pair. The p-values are from Wilcoxon's signed-rank "
+        "test, adjusted for the number of pairs; the intervals are not adjusted.",
+        is_folded=is_folded,
+    )

@@ -1,0 +1,215 @@
+"""The methods section of a paper, written from what the run did."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gbdimpute.outputs.check import Validation
+from gbdimpute.outputs.fit import Fit
+from gbdimpute.outputs.report.blocks import Block, Text
+from gbdimpute.outputs.report.provenance import SHARE_PRIOR
+from gbdimpute.outputs.report.terms import covariate_text, term_text
+from gbdimpute.outputs.wording import (
+    grouping_text,
+    list_text,
+    number_text,
+    percent_text,
+    places_text,
+    title_text,
+    unit_text,
+    years_text,
+)
+
+_TERMS = {
+    "nearby": "short-range spatial correlation",
+    "distant": "long-range spatial correlation",
+    "covariates_linear": "a linear kernel on the covariates",
+    "covariates_nonlinear": "a squared-exponential kernel on the covariates",
+}
+_INTERVALS = {
+    "predictive": "include the variation between {places}",
+    "bootstrap": "come from a bootstrap of the group's median, and leave out the variation "
+    "between {places}",
+    "subregion_mean": "describe the group's mean, and leave out the variation between {places}",
+    "given_selection": "include the variation between {places}, but take the selection of "
+    "covariates as given",
+}
+
+
+def methods(fit: Fit | None, check: Validation | None) -> list[Block]:
+    paragraphs = [_data(fit), _model(fit), _results(fit)] if fit else []
+    paragraphs += [_validation(check, fit)] if check else []
+    result = fit or check
+    assert result is not None
+    versions = result.run["versions"]
+    software = (
+        f"We used gbdimpute {versions['gbdimpute']} in Python {versions['python']}, with seed "
+        f"{result.run['seed']}. It builds on McDonald et al. (2015), “Data-driven methods for "
+        "imputing national-level incidence in global burden of disease studies”."
+    )
+    texts = [*(" ".join(sentences) for sentences in paragraphs), software]
+    return [
+        Text(
+            "This text follows the run's settings. Copy it into a paper and add what is listed below."
+        ),
+        *(Text(text, "methods") for text in texts),
+    ]
+
+
+def _recipe(fit: Fit) -> dict[str, Any]:
+    """A corrected twin has its original's settings, but honest selection and intervals."""
+    recipes, model = fit.run["recipes"], fit.run["model"]
+    if model in recipes:
+        return recipes[model]
+    return recipes.get(model.removesuffix(" (corrected)"), {}) | {"interval": "predictive"}
+
+
+def _data(fit: Fit) -> Iterator[str]:
+    run, rows = fit.run, fit.evidence
+    places, status = places_text(run), fit.countries.drop_duplicates("iso3")["status"]
+    everyone = "WHO Member States" if run["who_members"] else "units"
+    span = years_text({"years": [rows["year"].min(), rows["year"].max()]})
+    yield (
+        f"We estimated the indicator “{title_text(run)}”, {unit_text(run)}, for {len(status):,} "
+        f"{everyone} in {years_text(run)}, from {len(rows):,} data points for {span} in "
+        f"{(status == 'observed').sum():,} {places}."
+    )
+    if imputed := (status == "imputed").sum():
+        yield f"We imputed the rate of {imputed:,} {places_text(run, imputed)} without data."
+    if free := (status == "disease_free").sum():
+        yield f"We set the rate to zero in {free:,} listed as disease-free, and left those out of the fit."
+    if run["method"] == "median":
+        return
+    uses_errors = _recipe(fit).get("use_errors", True)
+    is_count = rows["cases"].notna() & uses_errors
+    has_error = rows[["lower", "upper", "se", "log_se"]].notna().any(axis=1)
+    is_low = ~is_count & ((rows["value"] == 0) | rows["below"].notna())
+    if is_count.any():
+        family = "binomial" if run["link"] == "logit" else "Poisson"
+        yield f"Case counts ({is_count.sum():,}) had a {family} likelihood."
+    if not uses_errors:
+        yield "Any stated errors and counts were ignored in the fit."
+    elif count := (has_error & ~is_count & ~is_low).sum():
+        yield f"Values with a stated error ({count:,}) entered with that error as a known variance."
+    if is_low.any():
+        limit = run["settings"].get("limit")
+        yield (
+            f"Zeros and values below a limit ({is_low.sum():,}) were left-censored at their own "
+            f"limit, or else at {f'{limit:g}' if limit else 'the smallest positive value'}."
+        )
+    for name, level in run["settings"]["adjust"].items():
+        yield f"We adjusted for {name}, and predicted at the level “{level}”."
+
+
+def _model(fit: Fit) -> Iterator[str]:
+    run, priors = fit.run, fit.run["priors"]
+    if run["method"] == "median":
+        level, place = run["clusters"][-1], places_text(run, 1)
+        within = f"in its {grouping_text(level)}, or failing that " * (level != "world")
+        yield (
+            f"Each {place} with data was represented by the median of its values from the nearest "
+            f"year. A {place} without data received the median of those {within}overall."
+        )
+        return
+    terms = [name[3:] for name in priors if name.startswith("sd_")]
+    kind = "Gaussian-process" if run["method"] == "gp" else "hierarchical"
+    yield (
+        f"We fitted a Bayesian {kind} model ({run['model']}) on the {run['link']} scale, with an "
+        f"intercept{', a linear time trend' * ('per_decade' in priors)} and random terms for "
+        f"{list_text(_TERMS.get(term) or term_text(run, term) for term in terms)}."
+    )
+    yield from _covariates(fit)
+    by_prior: dict[str, list[str]] = {}
+    for name, prior in priors.items():
+        by_prior.setdefault(prior, []).append(name)
+    listed = "; ".join(f"{prior} for {list_text(names)}" for prior, names in by_prior.items())
+    has_shares = any(prior.startswith("share") for prior in by_prior)
+    yield f"The priors were {listed}." + f" Here {SHARE_PRIOR}." * has_shares
+    checks = run["diagnostics"]
+    if checks["engine"] == "pymc":
+        yield (
+            f"We sampled the posterior with NUTS in PyMC {run['versions']['pymc']} "
+            f"({checks['chains']} chains of {checks['draws_per_chain']:,} draws; largest R-hat "
+            f"{checks['r_hat']:.3f}; {checks['divergences']} divergences)."
+        )
+    else:
+        how = {"grid": "on a grid"}.get(checks["integration"], f"by {checks['integration']}")
+        yield f"The effects were integrated out analytically, and the standard deviations {how}."
+        if fit.evidence["cases"].notna().any() or not (fit.evidence["value"] > 0).all():
+            yield "Counts and censored values entered through Gaussian approximations."
+
+
+def _covariates(fit: Fit) -> Iterator[str]:
+    run, decisions = fit.run, fit.decisions
+    used, chosen = run["covariates"], decisions[decisions["step"] == "selection"]
+    if len(chosen):
+        names = "; ".join(covariate_text(run, name) for name in used) or "none"
+        is_widening = chosen["decision"].str.startswith("widened")
+        yield (
+            f"From {(~is_widening).sum()} candidate covariates, a cross-validated LASSO followed "
+            f"by backward elimination (penalty {_recipe(fit)['penalty']:g}) kept: {names}."
+        )
+        if forced := list(chosen["subject"][chosen["reason"] == "forced in"]):
+            yield f"We forced in {list_text(covariate_text(run, name) for name in forced)}."
+        for widening in chosen["decision"][is_widening]:
+            yield f"To allow for the selection, imputed intervals were {widening}."
+    elif used:
+        yield f"All {len(used)} usable covariates entered, without selection."
+    else:
+        yield "No covariates were used."
+        return
+    if count := run["settings"].get("components"):
+        yield f"The covariates were replaced by up to {count} principal components."
+    if (decisions["step"] == "fill").any():
+        yield "Gaps in the covariates were first filled by predictive mean matching, without the outcome."
+
+
+def _results(fit: Fit) -> Iterator[str]:
+    run, rows = fit.run, fit.countries[fit.countries["status"] == "observed"]
+    places = places_text(run)
+    yield "We report medians and central 95% intervals."
+    if (fit.countries["status"] == "imputed").any():
+        yield f"Imputed intervals {_INTERVALS[_recipe(fit)['interval']].format(places=places)}."
+    is_kept = rows["reported"] == rows["median"]
+    if is_kept.any():
+        yield (
+            f"Single reported figures for an estimated year ({is_kept.sum():,}) were kept as they "
+            f"were; those without an error ({(is_kept & rows['fixed']).sum():,}) were treated as exact."
+        )
+    if not is_kept.all() and run["method"] != "median":
+        yield f"{'Otherwise' if is_kept.any() else 'Throughout'}, {places} with data received the model's estimate."
+    if fit.has_denominators:
+        size = run["denominator"].removeprefix("of ")
+        yield f"Totals were weighted by {size} and summed over {len(fit.samples):,} joint draws."
+    yield (
+        "The intervals do not allow for bias shared by the sources, for error in covariates or "
+        f"denominators, or for {places} lacking data because of their rate."
+    )
+
+
+def _validation(check: Validation, fit: Fit | None) -> Iterator[str]:
+    run, scores = check.run, check.scores.set_index("model")
+    yield (
+        f"We compared {len(scores)} methods ({list_text(scores.index)}) by leaving out each of "
+        f"{scores['n'].iloc[0]:,} {places_text(run)} in turn, with all of its data."
+    )
+    mixed = {name: each for name, each in run["recipes"].items() if each["method"] == "mixed"}
+    once = [name for name, each in mixed.items() if each["selection"] == "once"]
+    if once:
+        yield f"In {list_text(once)}, covariates were selected once on all data, which flatters the error."
+    elif mixed:
+        yield "Covariates were selected again within each fold."
+    yield "Paired absolute errors were compared by Wilcoxon signed-rank tests with Bonferroni's correction."
+    best = check.verdict.model
+    for model in dict.fromkeys([fit.run["model"] if fit else best, best]):
+        if model in scores.index:
+            row = scores.loc[model]
+            yield (
+                f"For {model}{', the recommended method,' * (model == best) or ','} the mean absolute "
+                f"error on the {run['link']} scale was {number_text(row['mae_log'])} (a factor of "
+                f"{number_text(np.exp(row['mae_log']))}), and 95% intervals covered "
+                f"{percent_text(row['coverage'])} of held-out values."
+            )
+    if not check.verdict.beats_median:
+        yield "No method was clearly more accurate than the median of all values."

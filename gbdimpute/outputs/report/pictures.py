@@ -1,0 +1,92 @@
+"""The report's figures, as images inside the page."""
+
+import base64
+import io
+import re
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import matplotlib
+
+from gbdimpute.outputs import figures
+from gbdimpute.outputs.check import Validation
+from gbdimpute.outputs.figures.canvas import Chart
+from gbdimpute.outputs.figures.maps import has_map
+from gbdimpute.outputs.fit import Fit
+from gbdimpute.outputs.report.blocks import Block, Picture
+from gbdimpute.outputs.wording import places_text
+
+# Text stays text, so the browser supplies any script; the salt makes the same run the same page.
+_SVG = {"svg.fonttype": "none", "svg.hashsalt": "gbdimpute", "font.sans-serif": ["DejaVu Sans"]}
+_DRAWING = threading.Lock()
+
+
+def pictures(fit: Fit | None, check: Validation | None, model: str) -> list[Block]:
+    """Drawn with matplotlib's own defaults, whatever style the user has set."""
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    wanted = [*(_of_fit(fit) if fit else ()), *(_of_check(check, model) if check else ())]
+    with _DRAWING, matplotlib.rc_context(defaults | _SVG), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        return [_picture(draw(), caption) for draw, caption in wanted]
+
+
+def _of_fit(fit: Fit) -> Iterator[tuple[Callable[[], Chart], str]]:
+    place = places_text(fit.run, 1)
+    if has_map(fit):
+        captions = {
+            "estimate": f"Reported and imputed rates together. Read it with the next two maps: a "
+            f"colour does not show how well a {place}'s rate is known.",
+            "uncertainty": "The darker the brown, the less is known. A fixed figure came without "
+            "an error, which does not make it exact.",
+            "tier": f"Where the evidence comes from. In yellow to brown, the {place} has no data "
+            "of its own.",
+        }
+        for what, caption in captions.items():
+            yield partial(figures.world_map, fit, what), caption
+    yield (
+        partial(figures.intervals, fit),
+        "Highest first. Where the lines overlap, the order should not be read as a ranking.",
+    )
+    if len(fit.run["years"]) > 1 and fit.has_denominators:
+        yield partial(figures.trend, fit), "Years without data follow the model, not a measurement."
+
+
+def _of_check(check: Validation, model: str) -> Iterator[tuple[Callable[[], Chart], str]]:
+    place = places_text(check.run, 1)
+    shown = model if model in set(check.scores["model"]) else None
+    yield (
+        partial(figures.predictions, check, shown),
+        f"Each value was predicted without any data from its {place}. A perfect prediction lies "
+        "on the dashed line.",
+    )
+    yield (
+        partial(figures.calibration, check),
+        "A line in the grey band is right, within chance. Below it the intervals are too narrow, "
+        "and above it too wide.",
+    )
+    yield (
+        partial(figures.comparison, check),
+        "Lines are 95% intervals of the error. They can overlap even where one model is reliably "
+        "better: the paired differences decide that.",
+    )
+    if len(check.learning_curve):
+        yield (
+            partial(figures.learning_curve, check),
+            "The model was fitted to random subsets of the data and predicted the rest. The band "
+            "holds 95% of the subsets.",
+        )
+
+
+def _picture(chart: Chart, caption: str) -> Picture:
+    buffer = io.StringIO()
+    chart.savefig(buffer, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
+    svg = re.sub(r'<path d="[^"]*"', _compact, buffer.getvalue())
+    source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+    return Picture(source, str(chart.get_label()), caption, chart.get_figwidth() > 5)
+
+
+def _compact(path: re.Match[str]) -> str:
+    """A hundredth of a point is finer than any printer, and halves a map's size."""
+    return re.sub(r"(?<=\.\d\d)\d+", "", path[0]).replace(" \nL", "")

@@ -1,0 +1,154 @@
+"""How the run went and what went into it: diagnostics, priors, decisions and the ledger."""
+
+from pathlib import PureWindowsPath
+from typing import Any
+
+import pandas as pd
+
+from gbdimpute.models.priors import SHARE_DF, SHARE_SCALE
+from gbdimpute.outputs.check import Validation
+from gbdimpute.outputs.fit import Fit
+from gbdimpute.outputs.report.blocks import Block, Cell, Text, counts, estimates, table
+from gbdimpute.outputs.report.terms import term_text
+from gbdimpute.outputs.wording import capitalised, list_text
+
+SHARE_PRIOR = (
+    "share(w) is half-normal with scale w times s, where s² is common to those terms and "
+    f"inverse-gamma({SHARE_DF / 2:g}, {SHARE_DF * SHARE_SCALE**2 / 2:g})"
+)
+_DIAGNOSTICS = {
+    "points": "Values of the standard deviations evaluated",
+    "effective_points": "Effective number of those values",
+    "monte_carlo_error": "Monte Carlo error, in predictive standard deviations",
+    "r_hat": "Largest R-hat (near 1 when the chains agree)",
+    "ess_bulk": "Smallest effective sample size, bulk",
+    "ess_tail": "Smallest effective sample size, tails",
+    "divergences": "Divergent steps (should be 0)",
+}
+
+
+def diagnostics(fit: Fit | None, check: Validation | None) -> list[Block]:
+    result = fit or check
+    assert result is not None
+    run, blocks = result.run, _of_model(fit) if fit else []
+    notes = [note.removesuffix(".") + "." for note in run["notes"]]
+    decisions = result.decisions[result.decisions["decision"] != "noted"]
+    settings = {name: value for name, value in run["settings"].items() if value not in ({}, [])}
+    versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
+    return [
+        Text(" ".join(notes)),
+        *blocks,
+        *table(
+            f"Automatic decisions ({len(decisions):,})",
+            {capitalised(name): decisions[name] for name in decisions},
+            "All are in decisions.csv.",
+            is_folded=True,
+        ),
+        *table(
+            "Settings",
+            {"Option": settings, "Value": [_setting(run, value) for value in settings.values()]},
+            f"Run with {versions}.",
+            is_folded=True,
+        ),
+    ]
+
+
+def ledger(result: Fit | Validation | None) -> list[Block]:
+    """A count of all rows, and a list of those not used as they came, the set-aside first."""
+    assert result is not None
+    rows, inputs = (
+        result.ledger,
+        pd.DataFrame(result.run["inputs"], columns=["role", "name", "sha256"]),
+    )
+    tally = rows.groupby(["file", "status"], sort=False).size().reset_index(name="rows")
+    changed = rows[rows["status"] != "used"]
+    changed = changed.sort_values("status", key=lambda status: status != "set aside", kind="stable")
+    outcomes = list_text(f"{n:,} {status}" for status, n in rows["status"].value_counts().items())
+    reasons = changed.groupby(["status", "reason"]).size().nlargest(10).reset_index(name="rows")
+    return [
+        Text(f"Every input row is accounted for: {outcomes}. The full list is ledger.csv."),
+        *table(
+            "Rows by file",
+            {
+                "File": map(file_name, tally["file"]),
+                "Outcome": tally["status"].map(capitalised),
+                "Rows": counts(tally["rows"]),
+            },
+        ),
+        *table(
+            "The most common reasons",
+            {
+                "Outcome": reasons["status"].map(capitalised),
+                "Reason": reasons["reason"],
+                "Rows": counts(reasons["rows"]),
+            },
+        ),
+        *table(
+            f"Rows set aside or converted ({len(changed):,})",
+            {
+                "File": map(file_name, changed["file"]),
+                "Row": changed["row"],
+                "Label": changed["label"],
+                "Outcome": changed["status"].map(capitalised),
+                "Reason": changed["reason"],
+            },
+            is_folded=True,
+        ),
+        *table(
+            "Fingerprints of the inputs",
+            {
+                "Role": inputs["role"],
+                "File": map(file_name, inputs["name"]),
+                "SHA-256": inputs["sha256"],
+            },
+            is_folded=True,
+        ),
+    ]
+
+
+def file_name(path: object) -> str:
+    """Without its folders, which are nobody's business once the page is sent on."""
+    return PureWindowsPath(str(path)).name
+
+
+def _of_model(fit: Fit) -> list[Block]:
+    run, rows = fit.run, fit.parameters
+    if rows.empty:
+        return []
+    checks = run["diagnostics"]
+    meanings = [
+        f"Standard deviation: {term_text(run, name[3:])}"
+        if name.startswith("sd_")
+        else term_text(run, name)
+        for name in rows["parameter"]
+    ]
+    has_shares = rows["prior"].str.startswith("share").any()
+    return table(
+        f"How {run['model']} was computed",
+        {
+            "Item": [_DIAGNOSTICS.get(key, capitalised(key.replace("_", " "))) for key in checks],
+            "Value": [
+                Cell(f"{v:,.5g}" if isinstance(v, int | float) else str(v)) for v in checks.values()
+            ],
+        },
+    ) + table(
+        "Parameters and priors",
+        {
+            "Parameter": [
+                Cell(name, capitalised(meaning) * (meaning != name), is_number=False)
+                for name, meaning in zip(rows["parameter"], meanings, strict=True)
+            ],
+            "Median and 95% interval": estimates(rows, ""),
+            "Prior": rows["prior"],
+        },
+        f"On the {run['link']} scale, with covariates transformed and standardised."
+        + f" The prior {SHARE_PRIOR}." * bool(has_shares),
+    )
+
+
+def _setting(run: dict[str, Any], value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} = {item}" for name, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(_setting(run, item) for item in value)
+    return file_name(value) if any(each["name"] == value for each in run["inputs"]) else str(value)
