@@ -125,7 +125,7 @@ def _estimate(verbs: Any) -> None:
     _add_roles(parser)
     _add_methods(
         parser,
-        "to show after doubly-robust: mi, ipw, complete-case (the default three), aipw, "
+        "to show after doubly-robust: mi and complete-case (the default), ipw, aipw, "
         "complete-case-naive, threshold, threshold-adjusted, mi-IMPUTER, single-IMPUTER",
     )
     add = parser.add_argument

@@ -25,7 +25,20 @@ class AdaptiveLogistic(OneAgainstRest):
 
 class _Fit:
     def __init__(self, X: np.ndarray, y: np.ndarray) -> None:
-        self.knots = _knots(X)
+        low, high = X.min(axis=0), X.max(axis=0)
+        inner = (low < X) & (high > X)
+        # An indicator whose holes took its mean has one inner value, and is no number.
+        self.numbers = np.flatnonzero(
+            np.where(inner, X, low).max(axis=0) > np.where(inner, X, high).min(axis=0)
+        )
+        self.middle = np.median(X[:, self.numbers], axis=0)
+        gaps = abs(X[:, self.numbers] - self.middle)
+        usual = np.median(gaps, axis=0)
+        self.reach = 3 * np.where(usual > 1e-9, usual, gaps.mean(axis=0) + 1e-9)
+        self.spread = np.ones(len(self.numbers))
+        self.spread = self._tamed(X)[:, self.numbers].std(axis=0) + 1e-9
+        X = self._tamed(X)
+        self.knots = _knots(X, self.numbers)
         self.pairs: list[tuple[int, int]] = []
         self.centre = X.mean(axis=0)
         self.whiten = {column: _whitener(X[:, column], k) for column, k in self.knots.items()}
@@ -41,7 +54,15 @@ class _Fit:
             self._refit(design := self._design(X), y)
 
     def chance(self, X: np.ndarray) -> np.ndarray:
-        return expit(self._design(X) @ self.coefficients)
+        return expit(self._design(self._tamed(X)) @ self.coefficients)
+
+    def _tamed(self, X: np.ndarray) -> np.ndarray:
+        """Far tails on a log scale: a straight line through them gives absurd weights."""
+        X = X.copy()
+        X[:, self.numbers] = (
+            np.arcsinh((X[:, self.numbers] - self.middle) / self.reach) / self.spread
+        )
+        return X
 
     def _design(self, X: np.ndarray) -> np.ndarray:
         centred = X - self.centre
@@ -69,11 +90,11 @@ def _learn_ridge(information: np.ndarray, pull: np.ndarray, ridge: np.ndarray) -
     return ridge
 
 
-def _knots(X: np.ndarray) -> dict[int, np.ndarray]:
+def _knots(X: np.ndarray, numbers: np.ndarray) -> dict[int, np.ndarray]:
     knots = {}
-    for column in np.flatnonzero((X.round() != X).any(axis=0) | (np.ptp(X, axis=0) > 4)):
+    for column in numbers:
         found = np.unique(np.quantile(X[:, column], [0.05, 0.35, 0.65, 0.95], method="lower"))
-        if len(found) >= 3 and len(X) >= 100:
+        if len(found) >= 3 and len(X) >= 100 and len(np.unique(X[:, column])) > 3:
             knots[int(column)] = found
     return knots
 

@@ -22,10 +22,10 @@ from gbdimpute.records.features import Features, independent_columns, with_inter
 from gbdimpute.records.nuisance import Response, Settings, cross_fit
 from gbdimpute.records.overlap import column_gaps
 from gbdimpute.records.pooling import pool
-from gbdimpute.records.rates import RECOMMENDED, describe
+from gbdimpute.records.rates import DEFAULT_METHODS, RECOMMENDED, describe
 from gbdimpute.records.results import Result
 
-METHODS = [RECOMMENDED, "mi", "ipw", "complete-case"]
+METHODS = [*DEFAULT_METHODS, "ipw"]
 METHODS += [f"{how}-{name}" for how in ("mi", "single") for name in IMPUTERS]
 
 
@@ -110,7 +110,7 @@ def associate(
     model = _Model(cases, schema, schema.encode(frame))
     _check(model)
     has_holes = np.isnan(model.values).any()
-    names = as_list(methods) or METHODS[int(has_holes) : 4]
+    names = as_list(methods) or DEFAULT_METHODS[int(has_holes) :]
     for name in names:
         require_choice("method of association", name, METHODS[int(has_holes) :])
 

@@ -17,6 +17,7 @@ from gbdimpute.records.events import as_list, read_events
 from gbdimpute.records.features import Features
 from gbdimpute.records.survey import Design
 
+NO_GROUP = "(empty)"
 MOST_CELLS = 3e8  # modelled rows x features
 
 
@@ -100,7 +101,7 @@ def read_cases(
     faults = [
         f"Column '{name}', {rows_at(frame[name], frame[name].isna())}: empty, but every row needs "
         "one. Fill it in, with a label such as 'other' if need be."
-        for name in dict.fromkeys([by, cluster, strata])
+        for name in dict.fromkeys([cluster, strata])
         if name is not None and frame[name].isna().any()
     ]
 
@@ -139,6 +140,8 @@ def read_cases(
         )
     design = Design.read(weight, *(None if n is None else frame[n] for n in (cluster, strata)))
     groups = None if by is None else frame[by].reset_index(drop=True)
+    if groups is not None and groups.isna().any():
+        groups = groups.astype(object).fillna(NO_GROUP)
     screened = None if positive is None else positive[modelled]
     return Cases(y, label, design, groups, modelled, screened, schema, values, (*notes, *left_out))
 

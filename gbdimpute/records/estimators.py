@@ -160,7 +160,9 @@ def ipw(cases: Cases, settings: Settings) -> Figures:
         influence[cases.modelled] += response.credit(influence[cases.modelled])
         variance = cases.design.variance(influence, cases.domains[None])
         figures.append(report(cases, rows, float((share @ y) / (share.sum() or 1)), variance))
-    return Figures(figures)
+    heaviest = response.weights.max() / response.weights.sum()
+    note = f"In ipw one row carries {heaviest:.0%} of the weight, so that estimate is unstable."
+    return Figures(figures, notes=(note,) if heaviest > max(0.01, 20 / cases.known.sum()) else ())
 
 
 def imputed_tables(

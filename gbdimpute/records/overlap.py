@@ -85,7 +85,9 @@ def _candidates(column: Column, cells: np.ndarray, known: np.ndarray) -> Iterato
         if rows.any() and _is_bare(rows, known, len(seen) ** 2):
             ends = np.array([cells[rows].min(), cells[rows].max()])
             low, high = (
-                pd.to_datetime(ends, unit="D").date if column.kind == "date" else ends.round(4)
+                pd.to_datetime(ends, unit="D").date
+                if column.kind == "date"
+                else [f"{end:g}" for end in ends]
             )
             yield Gap(f"{column.name} is from {low} to {high}", rows)
 
@@ -105,4 +107,6 @@ def _is_bare(rows: np.ndarray, known: np.ndarray, tests: int) -> bool:
     n, seen = rows.sum(), known[rows].sum()
     if not n or seen >= FEW or seen > SHARE * n:
         return False
-    return bool(bdtr(seen, n, known[~rows].mean() if n < len(rows) else 0) * tests < CHANCE)
+    rate = known[~rows].mean() if n < len(rows) else 0
+    # A sliver of the table is often just the thin end of a smooth trend.
+    return bool(bdtr(seen, n, rate if n > 0.05 * len(rows) else rate / 4) * tests < CHANCE)

@@ -14,7 +14,7 @@ from gbdimpute.errors import InputError
 from gbdimpute.filling.checks import listed, require_choice
 from gbdimpute.filling.methods import IMPUTERS
 from gbdimpute.records import estimators
-from gbdimpute.records.cases import Cases, read_cases
+from gbdimpute.records.cases import NO_GROUP, Cases, read_cases
 from gbdimpute.records.estimators import Figures
 from gbdimpute.records.events import as_list
 from gbdimpute.records.learners import LEARNERS
@@ -23,7 +23,7 @@ from gbdimpute.records.results import Result
 from gbdimpute.records.thresholds import threshold
 
 RECOMMENDED = "doubly-robust"
-DEFAULT_METHODS = (RECOMMENDED, "mi", "ipw", "complete-case")
+DEFAULT_METHODS = (RECOMMENDED, "mi", "complete-case")
 METHODS: dict[str, Callable[[Cases, Settings], Figures]] = {
     RECOMMENDED: estimators.doubly_robust,
     "mi": estimators.imputation,
@@ -56,7 +56,11 @@ class Estimates(Result):
         if self.by is None:
             raise InputError("There are no groups. Estimate with by=COLUMN first.")
         table = self.table[self.table.method == self.table.method.iloc[0]].iloc[1:]
-        table = table.dropna(subset="estimate")[["group", *_FIGURES]].reset_index(drop=True)
+        table = (
+            table[table.group != NO_GROUP]
+            .dropna(subset="estimate")[["group", *_FIGURES]]
+            .reset_index(drop=True)
+        )
         return table.rename(columns={"group": "group" if self.by in _FIGURES else self.by})
 
 
