@@ -13,7 +13,7 @@ import pandas as pd
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import scale, selection, vocabulary, years
 from gbdimpute.inputs.columns import Roles, assign, chosen_roles
-from gbdimpute.inputs.ledger import Account
+from gbdimpute.inputs.ledger import LONGEST, Account, row_counts, row_range
 from gbdimpute.inputs.messages import listing
 from gbdimpute.inputs.rates import read_rates
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
@@ -42,14 +42,16 @@ class Evidence:
 
     def summary(self) -> str:
         ledger = self.ledger[self.ledger["reason"] != "empty row"]
+        counts = pd.Series(row_counts(ledger), index=ledger.index)
         units = self.rows["iso3"].nunique()
         text = (
-            f"{listing(ledger['file'].unique())}: {len(self.rows):,} of {len(ledger):,} rows used, "
+            f"{listing(ledger['file'].unique())}: {len(self.rows):,} of {counts.sum():,} rows used, "
             f"from {units:,} {'country' if units == 1 else 'countries'}"
         )
         if converted := (ledger["status"] == "converted").sum():
             text += f" ({converted:,} converted)"
-        aside = ledger["reason"][ledger["status"] == "set aside"].value_counts()
+        aside = counts[ledger["status"] == "set aside"].groupby(ledger["reason"]).sum()
+        aside = aside.sort_values(ascending=False, kind="stable")
         if len(aside):
             reasons = listing((f"{count:,} {why}" for why, count in aside.items()), 8, "; ")
             text += f"; {aside.sum():,} set aside: {reasons}"
@@ -86,6 +88,7 @@ def read_evidence(
     gazetteer = units.gazetteer(reading)
     table = only(gazetteer.load(source, reading, is_data=True))
     choice = chosen_roles(reading.columns)
+    table = _shortened(table, reading)
     places = (
         [table.find(choice["country"]) or ""] if choice.get("country") else gazetteer.columns(table)
     )
@@ -128,6 +131,17 @@ def _is_year(name: str, column: str | None = None) -> bool:
     return fold(name) in ("year", fold(column or "year"))
 
 
+def _shortened(table: Table, reading: Reading) -> Table:
+    """A bulk download without the rows that --where leaves out, which are only counted."""
+    for name, wanted in reading.where.items():
+        if len(table.cells) > LONGEST and not _is_year(name):
+            out = ~selection.matching(table, name, wanted)
+            if out.any():
+                line = row_range(out.sum(), *table.rows[out][[0, -1]])
+                table = table.without(out, line, selection.left_out(name, wanted))
+    return table
+
+
 def _lengthen(table: Table, reading: Reading, choice: dict[str, str], places: list[str]) -> Table:
     """A table with years as columns, in long form. Rows left out by --where are not expanded."""
     wide = years.year_columns(table)
@@ -161,7 +175,7 @@ def _select(
     account.set_aside(~has_figure, "no value")
     for name, wanted in reading.where.items():
         if _is_year(name, dates[0]):
-            year = years.middle(years.spans(table, *dates))
+            year = years.mid_years(table, *dates)
             keep = selection.in_years(table, np.where(account.live, year, np.nan), wanted)
             account.set_aside(~keep, selection.left_out(name, wanted))
     return narrowed

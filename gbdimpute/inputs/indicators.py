@@ -12,11 +12,12 @@ import pandas as pd
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import vocabulary, years
 from gbdimpute.inputs.bounds import find_bounds
+from gbdimpute.inputs.groups import combine, examples, shared
 from gbdimpute.inputs.ledger import Account
 from gbdimpute.inputs.messages import at, listing, quoted
 from gbdimpute.inputs.places import Gazetteer
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
-from gbdimpute.inputs.selection import combine, level_codes, shared
+from gbdimpute.inputs.selection import level_codes
 from gbdimpute.inputs.tables import TIER, Source, Table
 from gbdimpute.inputs.units import Units
 from gbdimpute.inputs.vocabulary import among, first, words
@@ -79,7 +80,8 @@ def read_denominators(
     table, *others = gazetteer.load(source, reading)
     if others:
         raise InputError(f"{table.file}: several sheets hold data. Keep only the denominators.")
-    long, ledger, rows = _read(table, gazetteer, False)
+    long, ledger, positions = _read(table, gazetteer, False)
+    rows = table.rows[np.concatenate(positions)]
     names = list(long["covariate"].unique())
     chosen = among(names, [fold(column)] if column else _SIZES) or ([] if column else names)
     chosen = among(chosen, _SIZES[:2])[:1] or chosen
@@ -121,8 +123,8 @@ def read_denominators(
 
 def _read(
     table: Table, gazetteer: Gazetteer, name_sheet: bool
-) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
-    """The long table, the ledger, and the source row of each value."""
+) -> tuple[pd.DataFrame, pd.DataFrame, list[np.ndarray]]:
+    """The long table, the ledger, and the values' positions in the source."""
     account = Account(table)
     places = gazetteer.columns(table)
     wide = years.year_columns(table)
@@ -149,7 +151,7 @@ def _read(
         has_value |= numbers.filled
         rows = np.flatnonzero(np.isfinite(numbers.value)).astype(np.int32)
         series.append(_Series(stem, period, rows, numbers.value[rows]))
-        if (numbers.unreadable | numbers.two_ways).any():
+        if numbers.unreadable.any() or numbers.two_ways.any():
             doubts[name] = numbers
         account.convert(numbers.below | numbers.above, "a limit, taken as the value")
     account.set_aside(~has_value, "no value")
@@ -159,9 +161,12 @@ def _read(
         account.faults += table.number_faults(name, numbers, account.live)
     for one in series:
         one.keep(account.live[one.rows])
-    splits += _further_splits(account, series, splits, list(aside))
-    key = combine(np.zeros(len(length)), *(level_codes(table, name) for name in splits))
-    _settle_repeats(account, series, key, length)
+    key = combine(np.zeros(len(length), np.int8), *(level_codes(table, name) for name in splits))
+    if shared(cell := combine(account.unit, account.year, key), account.live).any():
+        further = _further_splits(account, series, cell, list(aside))
+        key = combine(key, *(level_codes(table, name) for name in further))
+        splits += further
+        _settle_repeats(account, series, combine(cell, key), length)
     account.require_rows()
     account.check()
 
@@ -174,28 +179,29 @@ def _read(
         ],
         dtype=object,
     )
-    rows = np.concatenate([one.rows for one in series])
-    which = np.concatenate([stems.index(one.stem) * len(labels) + key[one.rows] for one in series])
-    year = np.concatenate(
-        [
-            np.full(len(one.rows), float(sum(one.period) // 2))
-            if one.period
-            else account.year[one.rows]
-            for one in series
-        ]
-    )
-    # As objects, millions of rows share a few thousand strings.
-    long = pd.DataFrame(
-        {
-            "iso3": pd.Series(account.iso3[rows], dtype=object, copy=False),
-            "year": year,
-            "covariate": pd.Series(names.ravel()[which], dtype=object, copy=False),
-            "value": np.concatenate([one.values for one in series]),
-        },
-        copy=False,
-    )
     unused = {name: why for name, why in aside.items() if name not in splits}
-    return long, account.ledger(unused), table.rows[rows]
+    long = _stack(account, series, key, dict(zip(stems, names, strict=True)))
+    return long, account.ledger(unused), [one.rows for one in series]
+
+
+def _stack(
+    account: Account, series: list[_Series], key: np.ndarray, names: dict[str, np.ndarray]
+) -> pd.DataFrame:
+    size = sum(len(one.rows) for one in series)
+    # As objects, millions of rows share a few thousand strings.
+    iso3, covariate = np.empty(size, dtype=object), np.empty(size, dtype=object)
+    year, value = np.empty(size), np.empty(size)
+    start = 0
+    for one in series:
+        part = slice(start, start := start + len(one.rows))
+        account.codes.take(account.spelling[one.rows], out=iso3[part], mode="clip")
+        names[one.stem].take(key[one.rows], out=covariate[part], mode="clip")
+        year[part] = sum(one.period) // 2 if one.period else account.year[one.rows]
+        value[part] = one.values
+    columns = {"iso3": iso3, "year": year, "covariate": covariate, "value": value}
+    return pd.DataFrame(
+        {name: pd.Series(x, dtype=x.dtype, copy=False) for name, x in columns.items()}, copy=False
+    )
 
 
 def _sort_columns(
@@ -227,11 +233,10 @@ def _clashes(series: Sequence[_Series], cell: np.ndarray) -> list[np.ndarray]:
 
 
 def _further_splits(
-    account: Account, series: list[_Series], splits: list[str], others: list[str]
+    account: Account, series: list[_Series], cell: np.ndarray, others: list[str]
 ) -> list[str]:
     """Other columns that part many repeated rows, as urban and rural or two indicator codes do."""
     table = account.table
-    cell = combine(account.iso3, account.year, *(level_codes(table, name) for name in splits))
     dimensions = [name for names in vocabulary.DIMENSIONS.values() for name in names]
     coded = among((one.stem for one in series), dimensions)  # sex as 1 and 2
     bounds = find_bounds(others)
@@ -258,18 +263,15 @@ def _further_splits(
 
 
 def _settle_repeats(
-    account: Account, series: list[_Series], key: np.ndarray, length: np.ndarray
+    account: Account, series: list[_Series], cell: np.ndarray, length: np.ndarray
 ) -> None:
     """Of several values for one year keep the shortest period's, once. Never average them."""
-    cell = combine(account.iso3, account.year, key)
-    if not shared(cell, account.live).any():
-        return
     has_value = np.zeros(len(cell), dtype=bool)
     conflict = has_value.copy()
     for one, clash in zip(series, _clashes(series, cell), strict=True):
         rows = one.rows[clash]
         repeats = pd.DataFrame(
-            {"cell": cell[rows], "length": np.nan_to_num(length[rows]), "value": one.values[clash]}
+            {"cell": cell[rows], "length": length[rows], "value": one.values[clash]}
         )
         shortest = repeats[repeats["length"] == repeats.groupby("cell")["length"].transform("min")]
         distinct = shortest.drop_duplicates()
@@ -288,11 +290,9 @@ def _settle_repeats(
 
 def _labels(table: Table, splits: list[str], key: np.ndarray, name_sheet: bool) -> list[str]:
     """The name of each combination of the splitting columns."""
-    examples = np.unique(key, return_index=True)[1]
-    parts = [[table.sheet if name_sheet else ""] * len(examples)]
+    rows = examples(key)
+    parts = [[table.sheet if name_sheet else ""] * len(rows)]
     for name in splits:
         codes, texts = table.distinct(name)
-        parts.append(
-            [f"{name} {text}" if text.isdigit() else text for text in texts[codes[examples]]]
-        )
+        parts.append([f"{name} {text}" if text.isdigit() else text for text in texts[codes[rows]]])
     return [TIER.join(filter(None, levels)) for levels in zip(*parts, strict=True)]

@@ -112,10 +112,11 @@ def _from_table(source: Source, gazetteer: Gazetteer, reading: Reading) -> list[
             account.fault(~np.isin(flags, list(_YES)), f"{quoted(name)} must be yes or no.")
     listed = account.live
     gazetteer.locate(account, places)
-    for label in dict.fromkeys(account.label[listed & ~account.live] if not account.faults else ()):
-        if not any(gazetteer.match(text).is_override for text in label.split(" / ")):
+    account.check()
+    for i in pd.unique(account.spelling[listed & ~account.live]):
+        if not any(gazetteer.match(text).is_override for text in account.labels[i].split(" / ")):
             account.faults.append(
-                f"{account.where(account.label == label)}: this is not one of the units to "
+                f"{account.where(account.spelling == i)}: this is not one of the units to "
                 "estimate. Take it off the list."
             )
     account.check()

@@ -20,6 +20,7 @@ MISSING = frozenset(
     | {"no data", "not available", "data not available", "not applicable", "missing", "nd", "n.d."}
 )
 _COMMON_MISSING = pa.array(["", "NA", "..", "."])
+TEXT = pd.ArrowDtype(pa.string())
 _DASHES = str.maketrans("−–—‐‒’", "-----'")
 _TWO_WAYS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _SPELLINGS = {
@@ -68,6 +69,10 @@ class Numbers:
         return ~np.isnan(self.value) | self.unreadable | self.two_ways
 
 
+def is_text_typed(cells: pd.Series) -> bool:
+    return isinstance(cells.dtype, pd.StringDtype) or cells.dtype == TEXT
+
+
 def tidy(text: str) -> str:
     if not text.isascii():
         # NFKC would turn the footnote in 12² into 122.
@@ -98,7 +103,13 @@ def parse(cells: pd.Series, decimal: Callable[[str], str | None]) -> Numbers:
     """Read a column. `decimal` is asked about a mark that the column itself leaves open."""
     if pd.api.types.is_numeric_dtype(cells):
         return Numbers.plain(cells.to_numpy(dtype=float, na_value=np.nan))
-    if isinstance(cells.dtype, pd.StringDtype):
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        levels = [*cells.cat.categories, ""]
+        is_text = all(isinstance(level, str) for level in levels)
+        numbers = parse(pd.Series(levels, dtype=TEXT if is_text else object), decimal)
+        codes = cells.cat.codes.to_numpy()
+        return Numbers(*(part[codes] for part in vars(numbers).values()))
+    if is_text_typed(cells):
         value = _parse_plain(pa.array(cells), decimal)
         if value is not None:
             return Numbers.plain(value)
@@ -120,6 +131,7 @@ def _parse_plain(text: pa.Array, decimal: Callable[[str], str | None]) -> np.nda
     for mark in ".,":
         try:
             pointed = text if mark == "." else pc.replace_substring(text, ",", ".")
+            pc.cast(pointed[:100], pa.float64())  # failing is slow, so fail on a few
             value = pc.cast(pointed, pa.float64()).to_numpy(zero_copy_only=False)
         except pa.ArrowInvalid:
             continue

@@ -12,6 +12,7 @@ import pandas as pd
 
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import vocabulary
+from gbdimpute.inputs.groups import combine, examples
 from gbdimpute.inputs.ledger import Account
 from gbdimpute.inputs.messages import at, listing, option, quoted
 from gbdimpute.inputs.reading import Reading
@@ -155,7 +156,7 @@ class Gazetteer:
         )
 
     def _share(self, table: Table, name: str, of_units: bool = False) -> float:
-        texts = [text for text in table.distinct(name)[1][:500] if text]
+        texts = [text for text in table.distinct(name)[1] if text][:500]
         matches = [self.match(text) for text in texts]
         hits = sum(bool(match.code or (match.aside and not of_units)) for match in matches)
         return hits / max(len(matches), 1)
@@ -164,27 +165,23 @@ class Gazetteer:
         """Give each row its label and code, set non-members aside, and note unknown names."""
         table = account.table
         distinct = [table.distinct(name) for name in columns]
-        group = np.zeros(len(account.live), dtype=np.int64)
-        for codes, texts in distinct:
-            group = pd.factorize(group * (len(texts) + 1) + codes)[0]
-        examples = np.unique(group, return_index=True)[1]
-        spelled = [tuple(texts[codes[i]] for codes, texts in distinct) for i in examples]
+        group = combine(*(codes for codes, _ in distinct))
+        spelled = [tuple(texts[codes[i]] for codes, texts in distinct) for i in examples(group)]
         doubts = [
             self._doubts(name, texts) for name, (_, texts) in zip(columns, distinct, strict=True)
         ]
         results = [self._settle(cells, doubts) for cells in spelled]
         labels = [" / ".join(dict.fromkeys(filter(None, cells))) for cells in spelled]
-        account.label = np.array(labels, dtype=object)[group]
-        account.iso3 = np.array([match.code for match, _ in results], dtype=object)[group]
+        account.name_rows(group, labels, [match.code for match, _ in results])
 
         if level := vocabulary.first(table.cells, vocabulary.LEVELS):
             codes, texts = table.distinct(level)
             is_group = np.array([bool(vocabulary.GROUP_LEVEL.search(text)) for text in texts])
             account.set_aside(is_group[codes], _GROUP)
-            account.iso3[is_group[codes]] = ""
         reasons = np.array([match.aside for match, _ in results], dtype=object)
-        account.set_aside((reasons != "")[group], reasons[group])
-        if (unnamed := (account.label == "") & account.live).any():
+        for why in sorted(set(reasons) - {""}):
+            account.set_aside((reasons == why)[group], why)
+        if "" in labels and (unnamed := (account.labels == "")[group] & account.live).any():
             for name in table.cells:
                 if not table.is_numeric(name):
                     codes, texts = table.distinct(name)
@@ -192,11 +189,13 @@ class Gazetteer:
                         [names.lookup(t)[:1] != () and self.match(t).aside == _GROUP for t in texts]
                     )
                     account.set_aside(unnamed & is_group[codes], _GROUP)
-        failed = [i for i in np.unique(group[account.live]) if results[i][1] is not None]
-        for i in failed[:30]:
-            account.fault(group == i, results[i][1] or self._unknown(spelled[i]))
-        account.fault(np.isin(group, failed[30:]), "more names that are not known.")
-        account.set_aside(np.isin(group, failed), "not known")
+        is_failed = np.array([fault is not None for _, fault in results])
+        if is_failed.any():
+            failed = pd.unique(group[is_failed[group] & account.live])
+            for i in failed[:30]:
+                account.fault(group == i, results[i][1] or self._unknown(spelled[i]))
+            account.fault(np.isin(group, failed[30:]), "more names that are not known.")
+            account.set_aside(is_failed[group], "not known")
 
     def _unknown(self, cells: Sequence[str]) -> str:
         texts = sorted(filter(None, cells), key=len)

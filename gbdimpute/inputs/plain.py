@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from gbdimpute.errors import InputError
+from gbdimpute.inputs.numerals import is_text_typed
 from gbdimpute.inputs.tables import Source, Table, load_all, only
 
+_CODE = re.compile(r"0\d+|\d{16,}")
 _BLANKS = ("", "NA", "#N/A", "NaN", "<NA>")
 _COUNTRY_CODES = ("country", "iso2", "iso", "country_code", "country code")
 
@@ -27,7 +31,7 @@ def read_table(
     table = only(load_all(source, sheet=sheet, decimal=decimal))
     columns, faults = {}, []
     for name, cells in table.cells.items():
-        if cells.dtype != object and not isinstance(cells.dtype, pd.StringDtype):
+        if table.is_typed and cells.dtype != object and not is_text_typed(cells):
             columns[name] = cells.reset_index(drop=True)
             continue
         if table.is_numeric(name) and not _is_code(cells):
@@ -48,8 +52,8 @@ def read_table(
 
 def _is_code(cells: pd.Series) -> bool:
     """Leading zeros, or more digits than a float holds, mark an identifier."""
-    text = cells if isinstance(cells.dtype, pd.StringDtype) else cells.astype("string")
-    return bool(text.iloc[:: len(text) // 5000 + 1].str.fullmatch(r"0\d+|\d{16,}").any())
+    sample = cells.iloc[:: len(cells) // 5000 + 1].tolist()
+    return any(isinstance(cell, str) and _CODE.fullmatch(cell) for cell in sample)
 
 
 def _texts(table: Table, name: str) -> pd.Series:

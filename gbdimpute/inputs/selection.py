@@ -10,6 +10,7 @@ import pandas as pd
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import vocabulary, years
 from gbdimpute.inputs.columns import Roles
+from gbdimpute.inputs.groups import combine, shared
 from gbdimpute.inputs.ledger import Account
 from gbdimpute.inputs.messages import choices, option, quoted
 from gbdimpute.inputs.tables import Table, as_text
@@ -39,14 +40,14 @@ def matching(table: Table, name: str, wanted: object) -> np.ndarray:
     column = where_column(table, name)
     codes, texts = table.distinct(column)
     keys = [_key(text) for text in texts]
-    present = {keys[code] for code in np.unique(codes)}
+    present = {keys[code] for code in pd.unique(codes)}
     asked = [
         _key(part)
         for text in wanted_texts(wanted)
         for part in ([text] if _key(text) in present else text.split("|"))
     ]
     if absent := [key for key in asked if key not in present]:
-        levels = _levels(texts[np.unique(codes)])
+        levels = _levels(texts[pd.unique(codes)])
         raise InputError(
             f"{table.file}: no row has {quoted(absent[0])} in {quoted(column)}. Choose:"
             + choices("where", (f"{column}={level}" for level in levels))
@@ -83,7 +84,7 @@ def _levels(texts: Collection[str]) -> list[str]:
 
 def levels(table: Table, column: str, rows: np.ndarray) -> list[str]:
     codes, texts = table.distinct(column)
-    return _levels(texts[np.unique(codes[rows])])
+    return _levels(texts[pd.unique(codes[rows])])
 
 
 def mixtures(
@@ -113,27 +114,15 @@ def mixtures(
 
 def level_codes(table: Table, column: str) -> np.ndarray:
     codes, texts = table.distinct(column)
-    return pd.factorize(np.array([_key(text) for text in texts], dtype=object))[0][codes]
-
-
-def combine(*keys: np.ndarray) -> np.ndarray:
-    """One code for each distinct combination of the keys."""
-    group = np.zeros(len(keys[0]), dtype=np.int64)
-    for key in keys:
-        codes, distinct = pd.factorize(key)
-        group = pd.factorize(group * (len(distinct) + 1) + codes)[0]
-    return group
-
-
-def shared(group: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Those of the rows that share their group with another of them."""
-    return rows & (np.bincount(group[rows], minlength=len(group))[group] > 1)
+    return pd.factorize(np.array([_key(text) for text in texts], dtype=object))[0].astype(np.int32)[
+        codes
+    ]
 
 
 def check_repeats(account: Account, roles: Roles) -> None:
     """Accept a country's rows for one year only as separate studies."""
     table = account.table
-    cell = combine(account.iso3, account.year)
+    cell = combine(account.unit, account.year)
     if not shared(cell, account.live).any():
         return
     # A running number tells two copies of a row apart no better than their position does.

@@ -15,6 +15,7 @@ import pandas as pd
 
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import formats, numerals
+from gbdimpute.inputs.delimited import read_delimited
 from gbdimpute.inputs.messages import at, choices, listing, quoted
 from gbdimpute.reference.names import fold
 
@@ -47,20 +48,33 @@ class Table:
     file: str
     stem: str
     cells: pd.DataFrame
-    skipped: dict[int, str] = field(default_factory=dict)  # row: why it is no data
+    skipped: dict[int | str, str] = field(default_factory=dict)  # row: why it is no data
     titles: tuple[str, ...] = ()
     decimal: str | None = None
     point_is_usual: bool = True  # whether 1.234 is a decimal when nothing says otherwise
     sheet: str | None = None
+    is_typed: bool = False  # whether the source gave each column a type
 
-    @property
+    @cached_property
     def rows(self) -> np.ndarray:
         return self.cells.index.to_numpy()
 
     def distinct(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """A column as codes into its distinct texts, which is how large files stay quick."""
-        codes, values = pd.factorize(self.cells[name])
-        return codes, np.array([*map(as_text, values.tolist()), ""], dtype=object)
+        cells = self.cells[name]
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            codes, values = cells.cat.codes.to_numpy(), cells.cat.categories
+            # The header and the rows that were dropped leave their texts among the categories.
+            used = np.zeros(len(values) + 1, dtype=bool)
+            used[codes] = True
+            texts = [
+                as_text(v) if is_used else ""
+                for v, is_used in zip(values.tolist(), used, strict=False)
+            ]
+        else:
+            codes, values = pd.factorize(cells)
+            texts = [as_text(value) for value in values.tolist()]
+        return codes, np.array([*texts, ""], dtype=object)
 
     def text(self, name: str) -> np.ndarray:
         codes, values = self.distinct(name)
@@ -73,10 +87,17 @@ class Table:
         """Whether at least half of the filled cells, judged by a sample, are numbers."""
         cells = self.cells[name]
         if len(cells) > 1000:
-            cells = cells[filled(cells)]
-            cells = cells.iloc[:: len(cells) // 200 + 1]
+            sample = cells.iloc[:: len(cells) // 500]
+            if filled(sample).sum() < 100:
+                sample = cells[filled(cells)]
+            cells = sample.iloc[:: len(sample) // 500 + 1].astype(object)
         numbers = numerals.parse(cells, lambda mark: mark)
         return 0 < numbers.filled.sum() >= 2 * numbers.unreadable.sum()
+
+    def without(self, rows: np.ndarray, name: str, why: str) -> Table:
+        """The table less these rows, which get one line of the ledger under `name`."""
+        skipped = {**self.skipped, name: why}
+        return replace(self, cells=self.cells[~rows], skipped=skipped)
 
     def find(self, name: str) -> str | None:
         """The column that the user means, whatever its case and punctuation."""
@@ -90,9 +111,7 @@ class Table:
 
     @cached_property
     def proven_mark(self) -> str | None:
-        sample = self.cells.iloc[:: len(self.cells) // formats.HEAD + 1].select_dtypes(
-            exclude="number"
-        )
+        sample = self.cells.iloc[:: len(self.cells) // 200 + 1].select_dtypes(exclude="number")
         marks = numerals.decimal_marks(
             {cell for cell in sample.to_numpy(dtype=object).ravel() if isinstance(cell, str)}
         )
@@ -118,7 +137,10 @@ class Table:
 
 
 def filled(cells: pd.Series) -> np.ndarray:
-    if isinstance(cells.dtype, pd.StringDtype):
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        levels = [as_text(level) != "" for level in cells.cat.categories.tolist()]
+        return np.array([*levels, False])[cells.cat.codes.to_numpy()]
+    if numerals.is_text_typed(cells):
         return (cells.str.strip() != "").to_numpy(dtype=bool, na_value=False)
     if cells.dtype == object:
         return np.array([as_text(cell) != "" for cell in cells], dtype=bool)
@@ -140,7 +162,7 @@ def load_all(
     if path.suffix.lower() in formats.LABELLED:
         return [_from_frame(formats.read_labelled(path), path.name, path.stem, decimal)]
     if path.suffix.lower() not in formats.WORKBOOKS:
-        grid, separator = formats.read_delimited(path)
+        grid, separator = read_delimited(path)
         blank = Table(path.name, path.stem, grid, decimal=decimal, point_is_usual=separator == ",")
         return [_from_grid(blank, is_header)]
 
@@ -182,7 +204,7 @@ def _from_frame(frame: pd.DataFrame, file: str, stem: str, decimal: str | None) 
         for name in frame.columns
     ]
     cells = frame.set_axis(_unique(names), axis=1).set_axis(np.arange(len(frame)) + 1)
-    return Table(file, stem, cells, decimal=decimal)
+    return Table(file, stem, cells, decimal=decimal, is_typed=True)
 
 
 def _head(grid: pd.DataFrame) -> dict[int, list[str]]:
@@ -253,10 +275,10 @@ def _from_grid(raw: Table, is_header: HeaderTest | None) -> Table:
         ]
         start -= 1
     titles = {n: " ".join(filter(None, row)) for n, row in head.items() if n < start}
-    skipped = dict.fromkeys(titles, "title above the header")
+    skipped: dict[int, str] = dict.fromkeys(titles, "title above the header")
 
     body = grid.iloc[grid.index.get_loc(top) + 1 :]
-    empty = np.arange(len(body))
+    empty = np.flatnonzero(~filled(body[first]))
     for column in body:
         empty = empty[~filled(body[column].iloc[empty])] if len(empty) else empty
     skipped |= dict.fromkeys(body.index[empty], "empty row")
@@ -265,7 +287,8 @@ def _from_grid(raw: Table, is_header: HeaderTest | None) -> Table:
         if list(_head(body.loc[[n]]).values()) == [header]:
             skipped[n] = "repeated header"
     if drop := [n for n in skipped if n > top]:
-        body = body.drop(index=drop)
+        end = len(body) - len(drop)  # a slice spares the copy when only footers go
+        body = body.iloc[:end] if min(drop) == top + 1 + end else body.drop(index=drop)
     if body.empty:
         raise InputError(f"{raw.file}: there are no data rows below the header in row {top}.")
 
@@ -279,7 +302,7 @@ def _from_grid(raw: Table, is_header: HeaderTest | None) -> Table:
         )
     kept = [i for i, name in enumerate(names) if name or stray[i].any()]
     cells = body[kept].set_axis(_unique([names[i] for i in kept]), axis=1)
-    return replace(raw, cells=cells, skipped=skipped, titles=tuple(titles.values()))
+    return replace(raw, cells=cells, skipped={**skipped}, titles=tuple(titles.values()))
 
 
 def _notes(body: pd.DataFrame, first: int, empty: dict[int, str]) -> list[int]:

@@ -11,6 +11,7 @@ import pandas as pd
 from gbdimpute import reference
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import selection, vocabulary
+from gbdimpute.inputs.groups import combine, shared
 from gbdimpute.inputs.ledger import Account
 from gbdimpute.inputs.messages import listing, quoted
 from gbdimpute.inputs.places import Gazetteer
@@ -86,11 +87,12 @@ def _own_units(table: Table) -> Units:
         raise InputError(f"{table.file}: no column names the units. Add one called code or name.")
     code, name = _identifiers(table, free)
     codes, shown = table.text(code), table.text(name)
-    account.label = np.where(shown == "", codes, shown)
+    shown = np.where(shown == "", codes, shown)
+    account.name_rows(np.arange(len(codes)), shown.tolist(), codes.tolist())
     account.fault(codes == "", f"{quoted(code)} is empty. Give every unit a code.")
-    repeated = selection.shared(selection.level_codes(table, code), codes != "")
+    repeated = shared(combine(selection.level_codes(table, code)), codes != "")
     account.fault(repeated, f"{quoted(code)} is repeated. List each unit once, with its own code.")
-    columns = {"country": account.label}
+    columns = {"country": shown}
     groupings = _groupings(account, [c for c in free if c not in (code, name)])
     columns |= groupings
     for role, column in measures.items():

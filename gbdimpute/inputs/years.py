@@ -11,6 +11,7 @@ import pandas as pd
 
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import numerals, vocabulary
+from gbdimpute.inputs.groups import combine, examples
 from gbdimpute.inputs.ledger import Account
 from gbdimpute.inputs.messages import listing, quoted
 from gbdimpute.inputs.tables import TIER, YEAR, Table, as_typed, filled
@@ -42,39 +43,49 @@ def span(text: str) -> tuple[int, int] | None:
     return None
 
 
-def spans(table: Table, start: str | None, end: str | None = None) -> np.ndarray:
-    """Each row's first and last year, or NaN."""
-    ends = np.full((len(table.cells), 2), np.nan)
-    for name in filter(None, (start, end)):
-        codes, texts = table.distinct(name)
-        found = np.array([span(text) or (np.nan, np.nan) for text in texts], dtype=float)[codes]
-        ends = np.where(np.isnan(ends), found, np.c_[ends[:, 0], np.fmax(ends[:, 1], found[:, 1])])
-    return ends
+def _periods(table: Table, start: str | None, end: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's code into the distinct periods, and their first and last years or NaN."""
+    columns = [table.distinct(name) for name in (start, end) if name]
+    if not columns:
+        return np.zeros(len(table.cells), dtype=np.int8), np.full((1, 2), np.nan)
+    spans = [
+        np.array([span(text) or (np.nan, np.nan) for text in texts], float) for _, texts in columns
+    ]
+    if len(columns) == 1:
+        return columns[0][0], spans[0]
+    group = combine(columns[0][0], columns[1][0])
+    first, last = (
+        ends[codes[examples(group)]] for (codes, _), ends in zip(columns, spans, strict=True)
+    )
+    first, last = np.where(np.isnan(first), last, first), np.where(np.isnan(last), first, last)
+    return group, np.c_[first[:, 0], last[:, 1]]
 
 
-def middle(ends: np.ndarray) -> np.ndarray:
-    return np.floor(ends.sum(axis=-1) / 2)
+def mid_years(table: Table, start: str | None, end: str | None = None) -> np.ndarray:
+    codes, ends = _periods(table, start, end)
+    return np.floor(ends.mean(axis=1))[codes]
 
 
 def date(account: Account, start: str | None, end: str | None = None) -> np.ndarray:
     """Give each row its year, and note those that are no years. Returns the periods' lengths."""
     table = account.table
-    ends = spans(table, start, end)
-    account.year = middle(ends)
+    account.year = mid_years(table, start, end)
     for name in filter(None, (start, end)):
         codes, texts = table.distinct(name)
-        odd = np.array([not span(t) and t.casefold() not in numerals.MISSING for t in texts])[codes]
-        account.fault(
-            odd,
-            f"{listing(map(quoted, dict.fromkeys(texts[codes[odd & account.live]])), 4)} in "
-            f"{quoted(name)} is not a year. Write it as 2005 or 2003-2007.",
-        )
-        account.set_aside(odd, "not a year")
-    if start and end:
-        backwards = spans(table, end)[:, 1] < ends[:, 0]
-        account.fault(backwards, "the period ends before it starts. Correct the years.")
-    account.convert(ends[:, 1] > ends[:, 0], "dated at the middle of its period")
-    return ends[:, 1] - ends[:, 0]
+        is_odd = np.array([not span(t) and t.casefold() not in numerals.MISSING for t in texts])
+        if is_odd.any():
+            odd = is_odd[codes] & account.live
+            account.fault(
+                odd,
+                f"{listing(map(quoted, dict.fromkeys(texts[codes[odd]])), 4)} in {quoted(name)} "
+                "is not a year. Write it as 2005 or 2003-2007.",
+            )
+            account.set_aside(odd, "not a year")
+    codes, ends = _periods(table, start, end)
+    length = np.nan_to_num(ends[:, 1] - ends[:, 0]).astype(np.int16)[codes]
+    account.fault(length < 0, "the period ends before it starts. Correct the years.")
+    account.convert(length > 0, "dated at the middle of its period")
+    return length
 
 
 def year_columns(table: Table) -> dict[str, tuple[str, str]]:
