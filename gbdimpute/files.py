@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,21 +18,52 @@ STAGING_PREFIX = ".partial-"
 
 
 @contextmanager
-def staged(folder: str | Path) -> Iterator[Path]:
-    """Yield a scratch folder whose files move into `folder` only if the block succeeds."""
+def staged(folder: str | Path, stale: Collection[str] = ()) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `folder` only if the block succeeds.
+
+    The `stale` files leave `folder` in the same step.
+    """
     folder = Path(folder)
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=folder))
+    scratch = None
     try:
+        scratch = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=folder))
         yield scratch
-        # The run's record moves last, so its presence means that the rest arrived.
-        for file in sorted(scratch.iterdir(), key=lambda file: file.name == "run.json"):
-            file.replace(folder / file.name)
+        _move_in(scratch, folder, stale)
+    except OSError as error:
+        # A full disk names no file, and the scratch folder's name means nothing to the user.
+        if error.errno and STAGING_PREFIX in str(error.filename or STAGING_PREFIX):
+            raise OSError(error.errno, os.strerror(error.errno), str(folder)) from error
+        raise
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-        if is_new and not any(folder.iterdir()):
-            folder.rmdir()
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)
+        if is_new:
+            with suppress(OSError):  # unless it is empty
+                folder.rmdir()
+
+
+def _move_in(scratch: Path, folder: Path, stale: Collection[str]) -> None:
+    """Old files all leave before a new one arrives, so even a kill never mixes two runs."""
+    # The run's record leaves first and arrives last: its presence vouches for the rest.
+    names = sorted((file.name for file in scratch.iterdir()), key=lambda name: name == "run.json")
+    for name in names:
+        if (folder / name).is_dir():
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), str(folder / name))
+    moves = [(scratch / name, folder / name) for name in names]
+    if len(names) > 1 or stale:
+        old = [name for name in dict.fromkeys([*names[::-1], *stale]) if (folder / name).is_file()]
+        moves = [(folder / name, scratch / f".old-{name}") for name in old] + moves
+    done = []
+    try:
+        for source, target in moves:
+            source.replace(target)
+            done.append((source, target))
+    except BaseException:  # Windows cannot move a file that is open in Excel
+        for source, target in reversed(done):
+            target.replace(source)
+        raise
 
 
 @contextmanager
@@ -41,19 +74,50 @@ def atomic(path: str | Path) -> Iterator[Path]:
         yield scratch / path.name
 
 
+def clear_leftovers(folder: Path) -> None:
+    """Remove what a killed run had staged. No other run may be writing to `folder`."""
+    for scratch in folder.glob(f"{STAGING_PREFIX}*"):
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write a table without its index. Text that a spreadsheet would run gets an apostrophe."""
     safe = table.rename(columns=_inert)
     for name in safe.select_dtypes(exclude=["number", "bool", "datetime"]):
-        safe[name] = safe[name].map(_inert)
+        if any(_is_live(cell) for cell in safe[name].unique()):
+            safe[name] = safe[name].map(_inert)
     safe.to_csv(path, index=False, lineterminator="\n", encoding="utf-8")
 
 
+def read_csv(path: Path, text: Collection[str]) -> pd.DataFrame:
+    """What `write_csv` wrote, to the last digit. The `text` columns stay text, blanks and all."""
+    import pandas as pd
+
+    table = pd.read_csv(
+        path,
+        dtype=dict.fromkeys(text, str),
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+        encoding="utf-8",
+    )
+    for name in table.columns.intersection(list(text)):
+        cells = table[name].fillna("")
+        table[name] = cells.replace(
+            {cell: cell[1:] for cell in cells.unique() if cell[:1] == "'" and _is_live(cell[1:])}
+        )
+    return table
+
+
 def _inert(cell: object) -> object:
+    return f"'{cell}" if _is_live(cell) else cell
+
+
+def _is_live(cell: object) -> bool:
     if not isinstance(cell, str) or not cell.lstrip(" ").startswith(tuple("=+-@\t\r")):
-        return cell
+        return False
     try:
         float(cell)
     except ValueError:
-        return "'" + cell
-    return cell
+        return True
+    return False

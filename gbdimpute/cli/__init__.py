@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from gbdimpute import __version__
-from gbdimpute.cli import countries, records
+from gbdimpute.cli import batch, countries, diff, records
 from gbdimpute.errors import FitError, InputError
 
 
@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"gbdimpute {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (countries, records):
+    for module in (countries, batch, diff, records):
         module.register(commands)
     arguments = parser.parse_args(argv)
     try:
@@ -32,6 +32,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error), 2)
     except FitError as error:
         return _fail(str(error), 1)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(f"{place}{error.strerror or error}. The results were not written.", 1)

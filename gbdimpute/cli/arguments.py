@@ -1,8 +1,11 @@
 """Arguments that several commands share."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import Any
+
+MODELS = "gp, median, random, mixed, METHOD:GROUPING, a shipped recipe or a recipe file"
 
 
 class Pairs(argparse.Action):
@@ -21,9 +24,14 @@ class Pairs(argparse.Action):
 def folder(text: str) -> Path:
     """An output folder, refused before the work rather than after it."""
     path = Path(text)
-    nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
+    try:
+        nearest = next((each for each in (path, *path.absolute().parents) if each.exists()), path)
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{path}: {error.strerror}") from None
     if not nearest.is_dir():
-        raise argparse.ArgumentTypeError(f"{nearest} is a file, not a folder")
+        raise argparse.ArgumentTypeError(f"{nearest} is not a folder")
+    if not os.access(nearest, os.W_OK):
+        raise argparse.ArgumentTypeError(f"{nearest} is read-only; choose another folder")
     return path
 
 
@@ -32,8 +40,21 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-report", dest="report", action="store_false", help="tables only")
 
 
-def add_reading(parser: argparse.ArgumentParser) -> None:
+def add_export(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--export",
+        action="append",
+        default=[],
+        choices=["xlsx", "parquet", "netcdf"],
+        help="repeatable: also write countries.xlsx, countries.parquet or fit.nc (the draws)",
+    )
+
+
+def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="CSV, TSV, xlsx, Parquet or Stata file")
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the data").add_argument
     add("--per", type=float, metavar="N", help="the rate's unit; without it, no case counts")
     add("--proportion", action="store_true", help="value / per lies between 0 and 1 (logit scale)")

@@ -6,33 +6,36 @@ from typing import Any
 from gbdimpute.cli import arguments as shared
 from gbdimpute.errors import InputError
 
-_MODELS = "gp, median, random, mixed, METHOD:GROUPING, a shipped recipe or a recipe file"
-
 
 def register(commands: Any) -> None:
     parser = commands.add_parser("demo", help="the paper's protocol on a shipped real example")
     shared.add_output(parser)
+    shared.add_export(parser)
     parser.add_argument("--seed", type=int, default=2015, metavar="N", help="default 2015")
     parser.set_defaults(run=_demo)
 
     parser = commands.add_parser("check", help="show how a file is read, without fitting")
     parser.add_argument("--out", type=shared.folder, metavar="DIR", help="write ledger.csv here")
+    shared.add_data(parser)
     shared.add_reading(parser)
     shared.add_modelling(parser)
     parser.set_defaults(run=_check)
 
     parser = commands.add_parser("impute", help="estimate every country's rate")
     shared.add_output(parser)
-    parser.add_argument("--model", action="append", help=f"{_MODELS} (default gp)")
+    shared.add_export(parser)
+    parser.add_argument("--model", action="append", help=f"{shared.MODELS} (default gp)")
+    shared.add_data(parser)
     shared.add_reading(parser)
     shared.add_modelling(parser)
     parser.set_defaults(run=_impute)
 
     parser = commands.add_parser("validate", help="compare models on held-out countries")
     shared.add_output(parser)
-    parser.add_argument("--model", action="append", help=f"repeatable: {_MODELS}")
+    parser.add_argument("--model", action="append", help=f"repeatable: {shared.MODELS}")
     parser.add_argument("--quick", action="store_true", help="leave-one-out only")
     parser.add_argument("--learning-curve", action="store_true", help="error by database size")
+    shared.add_data(parser)
     shared.add_reading(parser)
     shared.add_modelling(parser)
     parser.set_defaults(run=_validate)
@@ -41,7 +44,9 @@ def register(commands: Any) -> None:
 def _demo(arguments: argparse.Namespace) -> None:
     from gbdimpute.workflows.runs import demo
 
-    fit, check = demo(arguments.out, seed=arguments.seed, report=arguments.report)
+    fit, check = demo(
+        arguments.out, seed=arguments.seed, report=arguments.report, exports=arguments.export
+    )
     _show(arguments, fit.summary(), check.summary())
 
 
@@ -60,8 +65,14 @@ def _impute(arguments: argparse.Namespace) -> None:
     model, *others = arguments.model or [None]
     if others:
         raise InputError("impute takes one --model. Compare several with validate.")
-    options = shared.options(arguments)
-    fit, check = run_impute(arguments.data, arguments.out, model, options, report=arguments.report)
+    fit, check = run_impute(
+        arguments.data,
+        arguments.out,
+        model,
+        shared.options(arguments),
+        report=arguments.report,
+        exports=arguments.export,
+    )
     _show(arguments, fit.summary(), *([str(check.verdict)] if check else []))
 
 

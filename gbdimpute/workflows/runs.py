@@ -1,6 +1,6 @@
 """Whole runs that end in a folder of files."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,17 +26,27 @@ def run_impute(
     options: Mapping[str, Any],
     *,
     report: bool = True,
+    exports: Collection[str] = (),
+    check: Validation | None = None,
+    labels: Mapping[str, Any] | None = None,
 ) -> tuple[Fit, Validation | None]:
-    """Fit and write. A report also needs evidence, so it brings a leave-one-out check."""
+    """Fit and write. A report needs evidence, so without `check` it brings a leave-one-out one.
+
+    `labels` are added to the run's record.
+    """
     method, loaded, run = set_up(data, model or DEFAULT, Options.of(options))
+    run |= labels or {}
     fit = fitted(method, loaded, run)
-    check = _spot_check(method, loaded, run) if report else None
-    write_folder(out, fit, check, report=report)
+    if check is not None:
+        check = replace(check, run=check.run | dict(labels or {}))
+    elif report:
+        check = _spot_check(method, loaded, run)
+    write_folder(out, fit, check, report=report, exports=exports)
     return fit, check
 
 
 def demo(
-    out: str | Path, *, seed: int = DEFAULT_SEED, report: bool = True
+    out: str | Path, *, seed: int = DEFAULT_SEED, report: bool = True, exports: Collection[str] = ()
 ) -> tuple[Fit, Validation]:
     """The paper's three methods on tuberculosis notifications, with the final fits in PyMC."""
     source, example = reference.example("tuberculosis"), reference.EXAMPLES["tuberculosis"]
@@ -46,7 +56,7 @@ def demo(
     labels = {"command": "demo", "label": example.label}
     fit = replace(final["mixed"], run=final["mixed"].run | labels)
     check = replace(check, fits=check.fits | final, run=check.run | labels)
-    write_folder(out, fit, check, report=report)
+    write_folder(out, fit, check, report=report, exports=exports)
     return fit, check
 
 
