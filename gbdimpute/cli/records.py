@@ -11,7 +11,9 @@ def register(commands: Any) -> None:
     text = "fill, estimate from and diagnose incomplete patient records"
     parser = commands.add_parser("records", help=text, description=text)
     verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
-    for add in (_fill, _estimate, _sensitivity, _diagnose, _simulate):
+    from gbdimpute.cli.prediction import add_verbs  # which imports this module
+
+    for add in (_fill, _estimate, _sensitivity, _diagnose, _simulate, add_verbs):
         add(verbs)
 
 

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from gbdimpute.records.prediction import PUBLIC_NAMES
+
 _HOMES = {
     "Estimates": "rates",
     "Scenario": "hiding",
@@ -19,6 +21,7 @@ _HOMES = {
     "synthetic_line_list": "synthetic",
     "synthetic_survey": "synthetic",
     "tipping_point": "sensitivity",
+    **PUBLIC_NAMES,
 }
 __all__ = list(_HOMES)
 

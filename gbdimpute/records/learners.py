@@ -13,6 +13,7 @@ import pandas as pd
 from gbdimpute.filling.checks import require_choice
 from gbdimpute.records.adaptive import AdaptiveLogistic
 from gbdimpute.records.classifiers import Bart, Logistic, RandomForest
+from gbdimpute.records.prediction.classifiers import MORE_LEARNERS
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ LEARNERS: dict[str, Learner] = {
         _network,
         {"hidden_layer_sizes": [(n,) for n in range(3, 11)], "alpha": [1e-3, 0.01, 0.1, 1, 10]},
     ),
+    **{name: Learner(*entry) for name, entry in MORE_LEARNERS.items()},
 }
 
 

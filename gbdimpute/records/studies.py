@@ -23,6 +23,7 @@ from gbdimpute.records.estimators import complete_case
 from gbdimpute.records.events import as_list
 from gbdimpute.records.hiding import Scenario
 from gbdimpute.records.nuisance import Settings
+from gbdimpute.records.prediction.tasks import MORE_SYNTHETIC, predicting
 from gbdimpute.records.rates import choose_method
 from gbdimpute.records.scores import auc, cell_errors, f1
 from gbdimpute.records.simulation import Method, Simulation, Source, Trial, simulate
@@ -119,10 +120,12 @@ TASKS: dict[str, Callable[..., Contest]] = {
     "estimate": _estimating,
     "associate": _associating,
     "fill": _filling,
+    "predict": predicting,
 }
 SYNTHETIC: dict[str, Callable[..., pd.DataFrame]] = {
     "survey": synthetic_survey,
     "line-list": synthetic_line_list,
+    **MORE_SYNTHETIC,
 }
 
 

@@ -1,0 +1,332 @@
+"""Coefficients and prevalences corrected for measurement error."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, ndtri, stdtrit
+
+from gbdimpute.errors import InputError
+from gbdimpute.filling.chains import Layout
+from gbdimpute.filling.checks import listed, require_choice, require_columns
+from gbdimpute.filling.logistic import fit_logistic
+from gbdimpute.filling.methods import make_imputer
+from gbdimpute.filling.schema import Column, Kinds, Schema
+from gbdimpute.records.events import as_list, read_events
+from gbdimpute.records.features import independent_columns
+from gbdimpute.records.measurement.analysis import Terms, factors
+from gbdimpute.records.measurement.coded import fit_coded, outcome_column
+from gbdimpute.records.measurement.compatible import CompatibleImputer
+from gbdimpute.records.measurement.design import (
+    LEAST_RELIABILITY,
+    MeasurementError,
+    Readings,
+    first_guess,
+    least_squares,
+    read_records,
+    require_signal,
+)
+from gbdimpute.records.pooling import pool
+from gbdimpute.records.results import Result
+
+METHODS = ("mi-me", "calibration", "naive", "single", "mi-mar", "mi-mnar")
+RESAMPLES = 200
+_FIGURES = ["estimate", "se", "lower", "upper", "fmi", "mc_error"]
+
+
+@dataclass(frozen=True)
+class _Analysis:
+    """The regression of interest. `values` has the true value first and the readings last."""
+
+    error: MeasurementError
+    schema: Schema
+    values: np.ndarray
+    layout: Layout
+    terms: Terms
+    y: np.ndarray
+    linear: bool
+
+    @property
+    def naive(self) -> np.ndarray:
+        """`values` with the first error-prone column taken for the truth."""
+        place = self.schema.names.index(self.error.stand_ins[0])
+        return np.c_[self.values[:, place], self.values[:, 1:]]
+
+    def design(self, values: np.ndarray, raw: bool = True) -> np.ndarray:
+        """As `layout` has it, but with holes kept and, if `raw`, in the columns' own units."""
+        blocks = [np.ones((len(values), 1))]
+        for place, (k, cells) in enumerate(zip(self.layout.levels, values.T, strict=False)):
+            block = cells[:, None] if raw and not k else self.layout.encode(place, cells)
+            blocks.append(np.where(np.isnan(cells)[:, None], np.nan, block))
+        return np.hstack(blocks)
+
+    def fit(self, design: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """Coefficients, their variances and the degrees of freedom, from the complete rows."""
+        matrix = self.terms.matrix(design)
+        whole = np.isfinite(matrix.sum(axis=1) + self.y)
+        matrix, y, width = matrix[whole], self.y[whole], matrix.shape[1]
+        if len(y) <= width:
+            return np.full((3, width), np.nan)
+        weight = np.ones(len(y)) if weights is None else weights[whole]
+        centre, scale = np.r_[0, matrix.mean(axis=0)[1:]], np.r_[1, matrix.std(axis=0)[1:]]
+        scale[scale == 0] = 1
+        standard, back = (matrix - centre) / scale, np.diag(1 / scale)
+        back[0] -= centre / scale
+        if self.linear:
+            inverse = np.linalg.inv((standard.T * weight) @ standard + 1e-9 * np.eye(width))
+            mode = inverse @ standard.T @ (weight * y)
+            dispersion = weight @ (y - standard @ mode) ** 2 / (len(y) - width)
+        else:
+            modes, precision = fit_logistic(standard, y[:, None], 1e-8, weight)
+            mode, inverse, dispersion = modes[:, 0], np.linalg.inv(precision), 1
+        variances = np.diag(back @ inverse @ back.T)
+        fit = np.array([back @ mode, dispersion * variances, np.full(width, len(y) - width)])
+        return np.where(variances / (back**2).sum(axis=1) < 1e4, fit, np.nan)  # else separated
+
+    def pooled(self, tables: Iterable[np.ndarray]) -> pd.DataFrame:
+        fits = np.array([self.fit(self.design(table)) for table in tables])
+        if len(fits) == 1:
+            return _interval(*fits[0])
+        return pool(fits[:, 0], fits[:, 1], fits[0, 2])[_FIGURES]
+
+
+def correct_association(
+    frame: pd.DataFrame,
+    outcome: str,
+    error: MeasurementError,
+    terms: Sequence[str] = (),
+    *,
+    methods: Sequence[str] = METHODS[:3],
+    delta: Mapping[str, Any] | None = None,
+    m: int = 50,
+    seed: int = 0,
+    kinds: Kinds | None = None,
+    **events: Any,
+) -> Result:
+    """Regress `outcome` on the true value and `terms`, which may have holes or be products such
+    as `dose*age`. The regression is logistic for an event, and linear for a number.
+
+    `mi-me` is `CompatibleImputer`, and `calibration` is regression calibration (Carroll et al.
+    2006). The others take the error-prone value as it is, in complete rows (`naive`), after
+    filling with means (`single`), or after chained imputation (`mi-mar`; `mi-mnar` adds `delta`).
+    `event`, `non_event` and `unknown` are as in `estimate`.
+
+    >>> dose, noise, rest = np.random.default_rng(0).normal(size=(3, 3000))
+    >>> table = pd.DataFrame({"dose": dose + noise, "response": 2 * dose + rest})
+    >>> fits = correct_association(table, "response", MeasurementError("dose", variance=1)).table
+    >>> fits.estimate[fits.term == "dose"].round().tolist()
+    [2.0, 2.0, 1.0]
+    """
+    for name in (methods := as_list(methods)):
+        require_choice("correction", name, METHODS)
+    if bool(delta) != ("mi-mnar" in methods):
+        raise InputError("The method mi-mnar and a delta go together: give both or neither.")
+    terms = list(dict.fromkeys([error.column, *as_list(terms)]))
+    named = [name for term in terms for name in factors(term, [error.column, *frame])]
+    others = [name for name in dict.fromkeys(named) if name != error.column]
+    require_columns(frame, [outcome, *others, *error.recorded, *(kinds or {})])
+    if clash := {outcome, *others} & {error.column, *error.recorded} | {outcome} & {*others}:
+        raise InputError(f"Only one role each is possible for: {listed(clash)}.")
+    y, is_linear, note = _read_outcome(frame[outcome], events)
+    table = _columns(frame, error, others)
+    _, schema, values = read_records(table, error, kinds)
+    if unused := [c for c in schema.columns if c not in schema.used]:
+        raise InputError(*(f"The term '{c.name}' is {c.kind}. Leave it out." for c in unused))
+    modelled = len(schema.used) - len(error.readings)
+    layout = Layout(first_guess(values, modelled)[:, :modelled], schema.levels[:modelled])
+    model = _Analysis(error, schema, values, layout, Terms.of(terms, schema, layout), y, is_linear)
+    _require_independent(model)
+
+    fits = []
+    for name in methods:
+        if name == "mi-me":
+            imputer = CompatibleImputer(
+                error, terms, is_linear, _several(m), seed=seed, kinds=kinds
+            )
+            fit = model.pooled(imputer.fit(table, y).complete())
+        elif name == "calibration":
+            fit = _calibration(model, np.random.default_rng(seed))
+        elif name == "naive":
+            fit = model.pooled([model.naive])
+        else:
+            fit = model.pooled(_ignoring(model, name, delta, m, seed))
+        fits.append(fit.assign(method=name, term=model.terms.labels))
+    result = pd.concat(fits, ignore_index=True).reindex(columns=["method", "term", *_FIGURES])
+    notes = [note, f"The error in '{error.column}' is known from {error.design}."]
+    notes += _doubts(model)
+    if len(endless := result.term[result.estimate.isna()].unique()):
+        notes.append(f"No finite estimate for {listed(endless)}: too few rows or events.")
+    return Result(result, tuple(notes))
+
+
+def correct_prevalence(
+    frame: pd.DataFrame,
+    error: MeasurementError,
+    threshold: float,
+    predictors: Sequence[str] = (),
+    *,
+    below: bool = False,
+    m: int = 50,
+    seed: int = 0,
+    kinds: Kinds | None = None,
+) -> Result:
+    """The share of rows whose true value is `threshold` or more (with `below`, or less).
+
+    `predictors` are whatever else the error depends on, or decided who was validated. The rows
+    are taken as a simple random sample (van Buuren 2018, section 9.3).
+
+    >>> read = np.random.default_rng(0).normal(size=5000) * 2**0.5
+    >>> error = MeasurementError("x", variance=1)
+    >>> correct_prevalence(pd.DataFrame({"x": read}), error, 1.28).table.estimate.round(1).tolist()
+    [0.1, 0.2]
+    """
+    if not np.isfinite(threshold):
+        raise InputError(f"The threshold must be a number, not {threshold}.")
+    table = _columns(frame, error, as_list(predictors))
+    imputer = CompatibleImputer(error, m=_several(m), seed=seed, kinds=kinds).fit(table)
+    sign, n = -1 if below else 1, len(table)
+    shares = np.array([(sign * t[:, 0] >= sign * threshold).mean() for t in imputer.complete()])
+    pooled = pool(shares, shares * (1 - shares) / n, n - 1).iloc[0]
+    rows = [{"method": "mi-me", **pooled[_FIGURES], **_share(*pooled[["estimate", "se", "df"]], n)}]
+    place = imputer.schema_.names.index(error.stand_ins[0])
+    if not imputer.schema_.levels[place]:
+        read = imputer.values_[:, place][np.isfinite(imputer.values_[:, place])]
+        share, k = (sign * read >= sign * threshold).mean(), len(read)
+        rows.append(
+            {"method": "naive", **_share(share, np.sqrt(share * (1 - share) / k), k - 1, k)}
+        )
+    note = (
+        f"The share of {n:,} rows whose true '{error.column}' is {threshold:g} or "
+        f"{'less' if below else 'more'}. Its error is known from {error.design}."
+    )
+    return Result(pd.DataFrame(rows), (note, *imputer.schema_.notes))
+
+
+def _columns(frame: pd.DataFrame, error: MeasurementError, others: Sequence[str]) -> pd.DataFrame:
+    truth = [error.column] * (error.column in frame or not error.readings)
+    require_columns(frame, names := list(dict.fromkeys([*truth, *others, *error.recorded])))
+    return frame[names]
+
+
+def _several(m: int) -> int:
+    if m < 2:
+        raise InputError(f"Pooling needs 2 or more imputations, not {m}.")
+    return m
+
+
+def _share(share: float, se: float, df: float, n: int) -> dict[str, float]:
+    """An interval on the logit scale, or the exact one if all rows are on one side."""
+    if share in (0, 1):
+        reach = 1 - 0.025 ** (1 / n)
+        lower, upper = max(share - reach, 0), min(share + reach, 1)
+    else:
+        margin = stdtrit(df, 0.975) * se / (share * (1 - share))
+        lower, upper = expit(logit(share) + np.array([-margin, margin]))
+    return {"estimate": share, "se": se, "lower": lower, "upper": upper}
+
+
+def _interval(estimate: np.ndarray, variance: np.ndarray, df: Any) -> pd.DataFrame:
+    se = np.sqrt(variance)
+    margin = stdtrit(df, 0.975) * se
+    figures = [estimate, se, estimate - margin, estimate + margin]
+    return pd.DataFrame(dict(zip(_FIGURES, figures, strict=False)))
+
+
+def _read_outcome(cells: pd.Series, events: dict) -> tuple[np.ndarray, bool, str]:
+    if not events and pd.api.types.is_numeric_dtype(cells) and cells.nunique() > 2:
+        y = Column(cells.name, "number").encode(cells)
+        return y, True, f"Linear regression of '{cells.name}', known in {cells.count():,} rows."
+    y, label = read_events(cells, **events)
+    if np.nanmin(y) == np.nanmax(y):
+        raise InputError(f"Every known '{cells.name}' is of one class, so there is no association.")
+    return y, False, f"Log odds of {label}, known in {np.isfinite(y).sum():,} rows."
+
+
+def _require_independent(model: _Analysis) -> None:
+    design = model.design(first_guess(model.values, len(model.layout.levels)), raw=False)
+    matrix = model.terms.matrix(design)
+    # Noise in the holes breaks every tie but those among the values that were recorded.
+    matrix = np.where(np.isnan(matrix), np.random.default_rng(0).random(matrix.shape), matrix)
+    if not (kept := independent_columns(matrix[np.isfinite(model.y)])).all():
+        raise InputError(
+            f"{listed(np.array(model.terms.labels)[~kept])} is constant or follows exactly from "
+            "the terms before it. Leave it out, or merge levels."
+        )
+
+
+def _calibration(model: _Analysis, rng: np.random.Generator) -> pd.DataFrame:
+    """Put the true value's expectation in its place. Errors come from a Bayesian bootstrap."""
+    design, truth = model.design(model.values), model.values[:, 0]
+    others = np.delete(model.design(model.values, raw=False), 1, axis=1)
+    usable = np.isfinite(others).all(axis=1)
+    others, readings = (
+        np.nan_to_num(others),
+        Readings.of(model.values[:, len(model.layout.levels) :]),
+    )
+    informed = usable & (np.isfinite(truth) | (readings.count > 0))
+    if informed.sum() <= others.shape[1]:
+        return _interval(*np.full((3, len(model.terms.labels)), np.nan))
+    fits = []
+    for repeat in range(RESAMPLES + 1):
+        weights = usable * (rng.exponential(size=len(truth)) if repeat else 1.0)
+        if model.error.readings:
+            mean, spread, noise = readings.calibrate(others, weights, model.error.variance)
+            if not repeat:
+                require_signal(model.error, spread, noise)
+            expected = readings.update(mean, max(spread, LEAST_RELIABILITY * noise), noise)[0]
+        else:
+            mean = least_squares(others, truth, weights * informed)[0]
+            expected = np.where(np.isnan(truth), mean, truth)
+        design[:, 1] = np.where(usable, expected, np.nan)
+        fits.append(model.fit(design, weights))
+    return _interval(fits[0][0], np.var(np.array(fits)[1:, 0], axis=0, ddof=1), fits[0][2])
+
+
+def _ignoring(model: _Analysis, name: str, delta: Mapping | None, m: int, seed: int) -> Iterable:
+    """Filled tables in which the error-prone value stands for the truth."""
+    used = [c for c in model.schema.used if c.name not in model.error.stand_ins]
+    places = [model.schema.names.index(column.name) for column in used]
+    if name == "single":
+        imputer = make_imputer("mean")
+    else:
+        shifts = delta if name == "mi-mnar" else None
+        imputer = make_imputer("linear", _several(m), seed=seed, delta=shifts)
+    columns = [*used, outcome_column(0 if model.linear else 2)]
+    fit_coded(imputer, columns, np.c_[model.naive[:, places], model.y])
+    for filled in imputer.complete():
+        values = model.naive
+        values[:, places] = filled[:, :-1]
+        yield values
+
+
+def _doubts(model: _Analysis) -> list[str]:
+    """The assumptions that the data can test, each at the 1% level."""
+    notes, names, modelled = [], model.schema.names, len(model.layout.levels)
+    for place in range(modelled + 1, len(names)):
+        gaps = model.values[:, place] - model.values[:, modelled]
+        gaps = gaps[np.isfinite(gaps)]
+        if len(gaps) > 9 and abs(gaps.mean()) > ndtri(0.995) * gaps.std() / np.sqrt(len(gaps)):
+            notes.append(
+                f"'{names[place]}' differs from '{names[modelled]}' by {gaps.mean():.3g} on "
+                "average, but readings are taken to be unbiased. Remove the drift and run again."
+            )
+    if not model.error.readings:
+        design = np.c_[model.design(model.values, raw=False), model.y]
+        for name in model.error.proxies:
+            block = model.layout.blocks[names.index(name)]
+            rows = design[np.isfinite(design).all(axis=1)]
+            proxy, rest = rows[:, block.stop - 1], np.delete(rows, block, axis=1)
+            (full, rank), (less, _) = (
+                least_squares(x, proxy, rows[:, 0]) for x in (rest, rest[:, :-1])
+            )
+            left, df = ((proxy - full) ** 2).sum(), len(rows) - rank
+            if df > 9 and ((full - less) ** 2).sum() * df > stdtrit(df, 0.995) ** 2 * (left + 1e-9):
+                notes.append(
+                    f"The error in '{name}' depends on the outcome, which every method here "
+                    "assumes it does not. Use `associate`, whose imputation allows for that."
+                )
+    return notes
