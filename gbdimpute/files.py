@@ -91,21 +91,21 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def read_csv(path: Path, text: Collection[str]) -> pd.DataFrame:
     """What `write_csv` wrote, to the last digit. The `text` columns stay text, blanks and all."""
-    import pandas as pd
+    import pyarrow as pa
+    from pyarrow import csv
 
-    table = pd.read_csv(
-        path,
-        dtype=dict.fromkeys(text, str),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-        encoding="utf-8",
+    # Arrow rounds correctly, which the parser of pandas does not in every version.
+    arrow = csv.read_csv(
+        pa.BufferReader(path.read_bytes()),
+        csv.ReadOptions(use_threads=False),
+        csv.ParseOptions(newlines_in_values=True),
+        csv.ConvertOptions(column_types=dict.fromkeys(text, pa.string()), null_values=[""]),
     )
+    blank = [field.name for field in arrow.schema if field.type == pa.null()]
+    table = arrow.to_pandas(use_threads=False).astype(dict.fromkeys(blank, float))
     for name in table.columns.intersection(list(text)):
-        cells = table[name].fillna("")
-        table[name] = cells.replace(
-            {cell: cell[1:] for cell in cells.unique() if cell[:1] == "'" and _is_live(cell[1:])}
-        )
+        marked = [cell for cell in table[name].unique() if cell[:1] == "'" and _is_live(cell[1:])]
+        table[name] = table[name].replace({cell: cell[1:] for cell in marked})
     return table
 
 

@@ -19,6 +19,8 @@ from gbdimpute.outputs.folder import read_records, read_table
 from gbdimpute.outputs.wording import number_text, unit_text, years_text
 
 _ENDS = ("median", "lower", "upper")
+_FIGURES = dict.fromkeys(_ENDS, float)
+_TOTALS = ("rate_median", "rate_lower", "rate_upper", "cases_median")
 _SHOWN = 10
 
 
@@ -137,8 +139,8 @@ def _side(source: Fit | str | Path) -> _Side:
             run = next(each for each in read_records(folder) if "countries.csv" in each["files"])
             countries, totals = read_table(folder, "countries"), read_table(folder, "totals")
             evidence = read_table(folder, "evidence", run["settings"]["adjust"])
-            countries[["iso3", "year", "status"]], evidence[["iso3", "year", "row"]]
-            countries[list(_ENDS)].astype(float), totals["rate_median"].astype(float)
+            countries = countries.astype({"iso3": str, "year": int, "status": str} | _FIGURES)
+            totals = totals.astype(dict.fromkeys(_TOTALS, float) | {"year": int})
         except (StopIteration, OSError, ValueError, LookupError, TypeError):
             raise InputError(
                 f"{folder} lacks the run.json, countries.csv, totals.csv and evidence.csv that "
@@ -163,8 +165,7 @@ def _unit_notes(a: dict[str, Any], b: dict[str, Any]) -> list[str]:
 
 def _moves(a: pd.DataFrame, b: pd.DataFrame, keys: list[str], extra: list[str]) -> pd.DataFrame:
     names = [*extra, *_ENDS]
-    sides = [table.set_index(keys)[names] for table in (a, b)]
-    both = sides[0].join(sides[1], how="outer", lsuffix="_a", rsuffix="_b")
+    both = a[keys + names].merge(b[keys + names], "outer", keys, suffixes=("_a", "_b"))
     differs = np.zeros(len(both), bool)
     for name in names:
         pair = [f"{name}_a", f"{name}_b"]
@@ -180,7 +181,7 @@ def _moves(a: pd.DataFrame, b: pd.DataFrame, keys: list[str], extra: list[str]) 
     both = both.assign(ratio=both["median_b"] / both["median_a"], shift=shift)
     both = both.assign(outside=shift.abs() > 1, size=shift.abs(), step=step.abs())
     both = both.sort_values(["size", "step"], ascending=False, kind="stable")
-    return both.drop(columns=["size", "step"]).reset_index()
+    return both.drop(columns=["size", "step"]).reset_index(drop=True)
 
 
 def _evidence_changes(a: pd.DataFrame, b: pd.DataFrame) -> pd.DataFrame:
