@@ -1,10 +1,15 @@
 """Numbers and units as a reader should see them."""
 
 import math
+import re
 from collections.abc import Iterable
 from pathlib import PureWindowsPath
 from typing import Any
 
+from gbdimpute import reference
+
+UNNAMED = "Estimated rates"
+INCOMES = ("low", "lower middle", "upper middle", "high")
 _GROUPINGS = {
     "world": "world",
     "who_region": "WHO region",
@@ -65,13 +70,16 @@ def years_text(run: dict[str, Any]) -> str:
 
 
 def title_text(run: dict[str, Any]) -> str:
-    """What was estimated. A column called `value` says nothing, so its file's name stands in."""
-    if run["label"].casefold() not in ("", "value", "rate", "cases"):
-        return str(run["label"])
-    names = [each["name"] for each in run["inputs"] if each["role"] == "data"]
-    if not names or names[0] == "(a table)":
-        return "Estimated rates"
-    return PureWindowsPath(names[0]).stem.replace("_", " ")
+    """What was estimated. A shipped example is labelled by its file, but has a proper name."""
+    label, sources = run["label"], [each["name"] for each in run["inputs"]]
+    if label in reference.EXAMPLES and str(reference.example(label)) in sources:
+        return re.sub(r", \d{4} to \d{4}$", "", reference.EXAMPLES[label].label)
+    return UNNAMED if label.casefold() in ("", "value", "data", "the data", "dataframe") else label
+
+
+def file_text(path: object) -> str:
+    """Without its folders, which are nobody's business once a page is sent on."""
+    return PureWindowsPath(str(path)).name
 
 
 def places_text(run: dict[str, Any], count: int = 2) -> str:
@@ -89,7 +97,8 @@ def group_text(run: dict[str, Any], level: str, group: object) -> str:
         return "World" if run["who_members"] else "All units"
     if level == "who_region" and group in _WHO_REGIONS:
         return f"{_WHO_REGIONS[str(group)]} ({group})"
-    return capitalised(str(group)) if level == "income_group" else str(group)
+    is_income = level == "income_group" and group in INCOMES
+    return capitalised(f"{group} income") if is_income else str(group)
 
 
 def list_text(items: Iterable[str]) -> str:

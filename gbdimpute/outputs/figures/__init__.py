@@ -1,4 +1,4 @@
-"""Figures of a fit and of a validation. Each is a matplotlib `Figure` whose label is its alt text."""
+"""Figures of a fit and of a validation. Each is a matplotlib `Figure`; its label is alt text."""
 
 from gbdimpute.outputs.figures.accuracy import calibration, comparison, learning_curve, predictions
 from gbdimpute.outputs.figures.maps import world_map

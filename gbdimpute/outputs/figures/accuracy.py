@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -52,11 +52,16 @@ def predictions(check: Validation, model: str | None = None) -> Chart:
     rate_axis(axes, "y", rates, 6)
     observed, median = place(rates).T
     if len(rows) <= _MOST_WHISKERS:
-        ends = np.maximum(rows[["lower", "upper"]].to_numpy().T, axes.get_ylim()[0])
+        ends = np.maximum(rows[["lower", "upper"]].to_numpy().T, place(0))
         whiskers(axes, (observed, observed), list(ends), color=GREY, lw=0.6, alpha=0.35)
     axes.plot(axes.get_xlim(), axes.get_xlim(), color=GREY, lw=0.8, ls="--")
     is_dense = len(rows) > _MOST_VECTOR_POINTS
-    style = {"ms": 2 if is_dense else 4, "mew": 0, "alpha": 0.85, "rasterized": is_dense}
+    style: dict[str, Any] = {
+        "ms": 2 if is_dense else 4,
+        "mew": 0,
+        "alpha": 0.85,
+        "rasterized": is_dense,
+    }
     handles = [
         axes.plot(observed[chosen], median[chosen], marker, color=colour, **style)[0]
         for chosen, marker, colour in ((is_inside, "o", BLUE), (~is_inside, "D", ORANGE))
@@ -118,8 +123,9 @@ def calibration(check: Validation) -> Chart:
     axes.fill_between(levels, levels - chance, levels + chance, color=FAINT, lw=0)
     handles = []
     for k, (name, curve) in enumerate(curves.items()):
-        style = {"color": PALETTE[k % len(PALETTE)], "ls": ("-", "--", ":", "-.")[k % 4]}
-        handles += axes.plot(levels, curve, lw=2.2 if name == check.verdict.model else 1.2, **style)
+        colour, dashes = PALETTE[k % len(PALETTE)], ("-", "--", ":", "-.")[k % 4]
+        width = 2.2 if name == check.verdict.model else 1.2
+        handles += axes.plot(levels, curve, color=colour, ls=dashes, lw=width)
     axes.set(xlim=(0, 1), ylim=(0, 1.005))
     axes.set(xlabel="Level of the interval", ylabel="Held-out values inside it")
     for axis in (axes.xaxis, axes.yaxis):

@@ -24,7 +24,8 @@ class Chart(Figure):
     """A figure that shows itself in a notebook, which a plain one does only after pyplot loads."""
 
     def __init__(self, width: float, height: float, alt: str) -> None:
-        super().__init__((width, height), facecolor="white", layout="none")
+        super().__init__((width, height), facecolor="white")
+        self.set_layout_engine("none")
         self.set_label(alt)
 
     def _repr_png_(self) -> bytes:
@@ -50,14 +51,11 @@ class Chart(Figure):
 
     def write(self, left: float, bottom: float, text: str, **style: Any) -> None:
         across, up = self.get_size_inches()
-        style = {"fontsize": FONT, "color": INK} | style
-        self.text(left / across, bottom / up, literal(text), **style)
+        self.text(left / across, bottom / up, literal(text), {"size": FONT, "color": INK} | style)
 
     def heading(self, text: str) -> None:
         width, height = self.get_size_inches()
-        self.write(
-            0.05, height - 0.2, shortened(text, int(width * 11.5)), fontsize=10, weight="bold"
-        )
+        self.write(0.05, height - 0.2, shortened(text, int(width * 11.5)), size=10, weight="bold")
 
     def key(
         self, handles: Sequence[Any], labels: Sequence[str], bottom: float, columns: int
@@ -130,7 +128,7 @@ def rate_axis(
 
 
 def whiskers(axes: Axes, x: Sequence[ArrayLike], y: Sequence[ArrayLike], **style: Any) -> None:
-    """Segments between the two ends in `x` and `y`, as one line with gaps: far cheaper than many."""
+    """Segments between the two ends in `x` and `y`, as one line with gaps: cheaper than many."""
     gaps = np.full(np.shape(x[0]), np.nan)
     path = [np.column_stack([*ends, gaps]).ravel() for ends in (x, y)]
     axes.plot(*path, solid_capstyle="butt", **style)
@@ -142,5 +140,10 @@ def row_labels(axes: Axes, labels: Sequence[str], size: float = FONT) -> None:
     axes.spines["left"].set_visible(False)
     place = axes.get_yaxis_transform()
     for row, label in enumerate(labels):
-        style = {"ha": "right", "va": "center_baseline", "fontsize": size, "color": INK}
+        style: dict[str, Any] = {
+            "ha": "right",
+            "va": "center_baseline",
+            "fontsize": size,
+            "color": INK,
+        }
         axes.text(-0.02, row, literal(label), transform=place, **style)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -28,10 +29,10 @@ if TYPE_CHECKING:
 
 Classes = tuple[pd.Series, dict[str, str]]  # each unit's class, and each class's colour in order
 
-BORDERS = "Outlines from Natural Earth imply no opinion on any border or on any territory's status."
+BORDERS = "Outlines (Natural Earth) imply no opinion on any border or territory's status."
 _FREE, _OTHER_LAND = "Disease-free", "Not estimated"
 _TIER_COLOURS = ("#08519c", "#6baed6", "#fee391", "#fe9929", "#993404", "#ffffff")
-_RATIOS = (2, 5, 20, 100)
+_RATIOS = (2, 5, 10, 20, 50, 100)
 _SMALL = 5e-4  # on the unit sphere: about 20,000 square km, a few pixels
 
 
@@ -57,21 +58,21 @@ def world_map(fit: Fit, what: str = "estimate", year: int | None = None) -> Char
     colours = {k: c for k, c in (colours | {_FREE: "#ffffff"}).items() if k in counts}
     title = f"{title_text(run)}, {rows['year'].iloc[0]}"
     tally = "; ".join(f"{name}: {counts[name]}" for name in colours)
-    chart = Chart(7.2, 4.35, f"Map. {title}. {subject}. Number of {places_text(run)}: {tally}.")
+    chart = Chart(6.2, 3.95, f"Map. {title}. {subject}. Number of {places_text(run)}: {tally}.")
     chart.heading(title)
-    chart.write(0.05, 3.97, subject)
-    axes = chart.panel(0.05, 0.68, 7.1, 3.22)
+    chart.write(0.05, 3.57, subject)
+    axes = chart.panel(0.05, 0.76, 6.1, 2.72)
     axes.set_axis_off()
     if run["who_members"]:
         _draw_countries(axes, classes.map(colours), fit.units)
         colours[_OTHER_LAND] = "#d9d9d9"
-        chart.write(
-            3.6, 0.06, f"Dots are small states. {BORDERS}", fontsize=7, ha="center", color=GREY
-        )
+        chart.write(3.1, 0.06, f"Dots are small states. {BORDERS}", size=7, ha="center", color=GREY)
     else:
         _draw_points(axes, classes.map(colours), fit.units)
     patches = [Patch(facecolor=colour, edgecolor=GREY, lw=0.4) for colour in colours.values()]
-    chart.key(patches, list(colours), 0.19, -(-len(colours) // 2))
+    fitting = int(6 / (0.45 + 0.062 * max(map(len, colours))))
+    lines = -(-len(colours) // fitting)
+    chart.key(patches, list(colours), 0.42 - 0.09 * lines, -(-len(colours) // lines))
     return chart
 
 
@@ -94,8 +95,8 @@ def _by_estimate(rows: pd.DataFrame) -> Classes:
 
 
 def _by_uncertainty(rows: pd.DataFrame) -> Classes:
-    classes, colours = _binned(rows["upper"] / rows["lower"], _RATIOS, "YlOrBr", " times")
-    fixed, open_ended = "Fixed, no interval", "Lower end is zero"
+    classes, colours = _binned(rows["upper"] / rows["lower"], _RATIOS, "YlOrBr")
+    fixed, open_ended = "No interval", "From zero"
     classes = classes.mask(rows["lower"] == 0, open_ended).mask(rows["fixed"], fixed)
     return classes, {fixed: "#9ecae1"} | colours | {open_ended: "#807dba"}
 
@@ -105,15 +106,13 @@ def _by_tier(rows: pd.DataFrame) -> Classes:
     return rows["tier"].map(capitalised), colours
 
 
-def _binned(
-    values: pd.Series, edges: list[float] | tuple[int, ...], scheme: str, unit: str = ""
-) -> Classes:
+def _binned(values: pd.Series, edges: Sequence[float], scheme: str) -> Classes:
     ends = [tick_text(edge) for edge in edges]
     names = ["Above zero"]
     if ends:
-        inner = [f"{low} to {high}{unit}" for low, high in pairwise(ends)]
-        names = [f"Under {ends[0]}{unit}", *inner, f"{ends[-1]}{unit} or more"]
-    colours = map(to_hex, colormaps[scheme](np.linspace(0.1, 0.95, len(names))))
+        inner = [f"{low} to {high}" for low, high in pairwise(ends)]
+        names = [f"Under {ends[0]}", *inner, f"{ends[-1]} or more"]
+    colours = map(to_hex, colormaps[scheme](np.linspace(0.1, 0.92, len(names))))
     classes = np.array(names)[np.searchsorted(edges, values, side="right")]
     return pd.Series(classes, values.index), dict(zip(names, colours, strict=True))
 
@@ -125,8 +124,10 @@ def _draw_countries(axes: Axes, colours: pd.Series, units: pd.DataFrame) -> None
     land.set_transform(axes.transData)
     axes.add_collection(land, autolim=False)
     small = units.loc[[code for code in colours.index if code not in large]]
-    dots = _apart(_equal_earth(small[["longitude", "latitude"]].to_numpy(float)), 0.048)
-    axes.scatter(*dots.T, 17, colours[small.index].tolist(), edgecolors=INK, linewidths=0.4)
+    dots = _apart(_equal_earth(small[["longitude", "latitude"]].to_numpy(float)), 0.052)
+    axes.scatter(
+        dots[:, 0], dots[:, 1], 14, colours[small.index].tolist(), edgecolors=INK, linewidths=0.4
+    )
     axes.set(xlim=(-2.72, 2.76), ylim=(-1.08, 1.33), aspect="equal")
 
 

@@ -105,7 +105,7 @@ def trend(fit: Fit, countries: Sequence[str] = ()) -> Chart:
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(tick_text)
         name = shortened(name, int(width * 16))
-        chart.write(left - 0.3, bottom + height - 0.5, name, fontsize=8)
+        chart.write(left - 0.3, bottom + height - 0.5, name, size=8)
     return chart
 
 

@@ -8,8 +8,10 @@ from gbdimpute.outputs.report.blocks import (
     Block,
     Cell,
     Text,
+    by_income,
     counts,
     estimates,
+    groups,
     numbers,
     percents,
     table,
@@ -17,22 +19,21 @@ from gbdimpute.outputs.report.blocks import (
 from gbdimpute.outputs.report.terms import covariate_text, model_text
 from gbdimpute.outputs.wording import (
     capitalised,
-    group_text,
-    grouping_text,
-    number_text,
     percent_text,
     places_text,
     unit_text,
 )
 from gbdimpute.validation.verdict import SIGNIFICANT
 
-_HOLD_OUTS = {"region": "A whole region", "poorer": "Low and lower-middle income"}
+HOLD_OUTS = {"region": "a whole region", "poorer": "the poorer countries"}
 _LOW = "A coverage marked ▼ is lower than chance explains."
 
 
 def comparison(check: Validation, totals: pd.DataFrame | None) -> list[Block]:
     """Tables 1 and 2 of McDonald et al. (2015), and the paired tests behind the verdict."""
-    run, scores, best = check.run, check.scores, check.verdict.model
+    run, best = check.run, check.verdict.model
+    scale = next(iter(run["recipes"].values()))["compare_on"]
+    scores = check.scores.sort_values(f"mae_{scale}", kind="stable")
     errors = [f"mae_log{end}" for end in ("", "_lower", "_upper")]
     columns = {
         "Model": [
@@ -42,8 +43,8 @@ def comparison(check: Validation, totals: pd.DataFrame | None) -> list[Block]:
             for name in scores["model"]
         ],
         "Typical error, as a factor": estimates(np.exp(scores[errors]), *errors),
-        "Mean absolute error": estimates(scores, "mae_rate", "mae_rate_lower", "mae_rate_upper"),
         "Coverage": _coverage(scores),
+        "Mean absolute error": estimates(scores, "mae_rate", "mae_rate_lower", "mae_rate_upper"),
         "Interval score": numbers(scores["interval_score"]),
     }
     if totals is not None and len(totals):
@@ -51,9 +52,7 @@ def comparison(check: Validation, totals: pd.DataFrame | None) -> list[Block]:
         columns[f"Overall rate, {run['years'][-1]}"] = estimates(world, "rate_")
     odds = " in the odds" * (run["link"] == "logit")
     pairs = check.comparisons
-    is_main = pairs[["model_a", "model_b"]].isin([best]).any(axis=1)
-    scale = next(iter(run["recipes"].values()))["compare_on"]
-    is_main &= pairs["scale"] == scale
+    is_main = pairs[["model_a", "model_b"]].isin([best]).any(axis=1) & (pairs["scale"] == scale)
     return [
         Text(
             f"Each of the {scores['n'].iloc[0]:,} {places_text(run)} with data was left out in "
@@ -67,7 +66,7 @@ def comparison(check: Validation, totals: pd.DataFrame | None) -> list[Block]:
             f"errors and rates are {unit_text(run)}. The interval score adds a penalty for misses "
             f"to the intervals' width: lower is better. {_LOW}",
         ),
-        *_pairs(f"Is the difference from {best} real?", pairs[is_main], best, is_folded=False),
+        *_pairs(f"Is the difference from “{best}” real?", pairs[is_main], best, is_folded=False),
         *_pairs("The other paired differences", pairs[~is_main], best, is_folded=True),
     ]
 
@@ -75,18 +74,15 @@ def comparison(check: Validation, totals: pd.DataFrame | None) -> list[Block]:
 def further_checks(check: Validation, shown: str) -> list[Block]:
     run, stress, selection = check.run, check.stress, check.selection
     model = shown if shown in set(check.scores["model"]) else check.verdict.model
-    groups = check.coverage[check.coverage["model"] == model]
-    order = {"low": 0, "lower middle": 1, "upper middle": 2, "high": 3}
-    groups = groups.sort_values("group", key=lambda g: g.map(order).fillna(-1), kind="stable")
+    parts = by_income(check.coverage[check.coverage["model"] == model])
     places = capitalised(places_text(run))
     blocks = table(
-        f"Does {model} hold everywhere?",
+        f"Does “{model}” hold everywhere?",
         {
-            "Group": [group_text(run, *key) for key in groups[["level", "group"]].to_numpy()],
-            "Grouping": [capitalised(grouping_text(level)) for level in groups["level"]],
-            places: counts(groups["n"]),
-            "Typical error, as a factor": numbers(np.exp(groups["mae_log"])),
-            "Coverage": _coverage(groups),
+            "Group": groups(run, parts),
+            places: counts(parts["n"]),
+            "Typical error, as a factor": numbers(np.exp(parts["mae_log"])),
+            "Coverage": _coverage(parts),
         },
         f"In a small group, one miss moves the coverage a long way. {_LOW}",
     )
@@ -94,24 +90,26 @@ def further_checks(check: Validation, shown: str) -> list[Block]:
         blocks += table(
             "Harder tests: many left out at once",
             {
-                "Left out": [_HOLD_OUTS.get(name, name) for name in stress["held_out"]],
+                "Left out": [capitalised(HOLD_OUTS.get(name, name)) for name in stress["held_out"]],
                 "Model": stress["model"],
                 places: counts(stress["n"]),
                 "Typical error, as a factor": numbers(np.exp(stress["mae_log"])),
                 "Coverage": _coverage(stress),
             },
-            f"Data are seldom missing at random, so these tests may be nearer the real task. {_LOW}",
+            "Data are seldom missing at random, so these tests may be nearer the real task. "
+            f"Poorer means low or lower-middle income. {_LOW}",
         )
-    for name, rows in selection.groupby("model", sort=False):
+    for name, every in selection.groupby("model", sort=False):
+        rows = every[every["in_final_model"] | (every["share_of_folds"] >= 0.1)]
         blocks += table(
-            f"Covariates selected by {name}",
+            f"Covariates selected by “{name}”",
             {
                 "Covariate": [covariate_text(run, each) for each in rows["covariate"]],
                 "Share of folds": percents(rows["share_of_folds"]),
                 "In the final model": np.where(rows["in_final_model"], "Yes", "No"),
             },
             "A covariate that comes and goes between folds is weak evidence. None is shown to be "
-            "a cause.",
+            "a cause. Those chosen in under 10% of folds are in selection.csv.",
             is_folded=name != model,
         )
     scores = check.scores
@@ -128,11 +126,15 @@ def further_checks(check: Validation, shown: str) -> list[Block]:
     )
 
 
+def covers_too_few(scores: pd.DataFrame) -> pd.Series:
+    """More than two standard errors short of 95%."""
+    return scores["coverage"] < 0.95 - 2 * np.sqrt(0.95 * 0.05 / scores["n"])
+
+
 def _coverage(scores: pd.DataFrame) -> list[Cell]:
-    least = 0.95 - 2 * np.sqrt(0.95 * 0.05 / scores["n"])
     return [
         Cell("▼ " * is_low + percent_text(share), is_flagged=is_low)
-        for share, is_low in zip(scores["coverage"], scores["coverage"] < least, strict=True)
+        for share, is_low in zip(scores["coverage"], covers_too_few(scores), strict=True)
     ]
 
 
@@ -148,9 +150,11 @@ def _pairs(title: str, pairs: pd.DataFrame, first: str, *, is_folded: bool) -> l
         title,
         {
             "Pair": [f"{a} minus {b}" for a, b in pairs[["model_a", "model_b"]].to_numpy()],
-            "Scale": pairs["scale"],
-            "Difference in error": estimates(pairs, *ends),
-            "Adjusted p": [Cell("<0.001" if each < 0.001 else number_text(each)) for each in p],
+            "Scale": pairs["scale"] if is_folded else [""] * len(pairs),
+            "Difference in error"
+            if is_folded or pairs.empty
+            else f"Difference in {pairs['scale'].iloc[0]} error": estimates(pairs, *ends),
+            "Adjusted p": [Cell("<0.001" if each < 0.001 else f"{each:.2g}") for each in p],
             "Reading": [
                 f"{name} is better" if each < SIGNIFICANT else "Could be chance"
                 for name, each in zip(better, p, strict=True)

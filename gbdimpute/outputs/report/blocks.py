@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from gbdimpute.outputs.wording import number_text, percent_text, range_text
+from gbdimpute.outputs.wording import INCOMES, group_text, number_text, percent_text, range_text
 
 MOST_ROWS = 300
 
@@ -39,7 +39,7 @@ class Picture:
     source: str
     alt: str
     caption: str
-    is_wide: bool
+    style: str
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,17 @@ def table(
     if len(rows) > MOST_ROWS:
         note = f"The first {MOST_ROWS} of {len(rows):,} rows. {note}"
     return [Table(title, list(cells), rows[:MOST_ROWS], note, is_folded)] if rows else []
+
+
+def groups(run: dict[str, Any], rows: pd.DataFrame) -> list[str]:
+    return [group_text(run, level, group) for level, group in rows[["level", "group"]].to_numpy()]
+
+
+def by_income(rows: pd.DataFrame) -> pd.DataFrame:
+    """With the income groups last, from low to high."""
+    rank = rows["group"].map({name: k for k, name in enumerate(INCOMES, 1)})
+    rank = rank.where(rows["level"] == "income_group").fillna(0)
+    return rows.iloc[rank.to_numpy(float).argsort(kind="stable")]
 
 
 def numbers(values: Iterable[float]) -> list[Cell]:

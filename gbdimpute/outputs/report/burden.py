@@ -10,7 +10,9 @@ from gbdimpute.outputs.report.blocks import (
     Block,
     Cell,
     Text,
+    by_income,
     estimates,
+    groups,
     numbers,
     percents,
     table,
@@ -19,7 +21,6 @@ from gbdimpute.outputs.report.terms import covariate_text
 from gbdimpute.outputs.sensitivity import STUDY_LOG_SE
 from gbdimpute.outputs.wording import (
     capitalised,
-    group_text,
     grouping_text,
     number_text,
     places_text,
@@ -32,7 +33,7 @@ _SHOWN = 8
 def totals(fit: Fit) -> pd.DataFrame:
     """The world first, then each level of the hierarchy and the income groups."""
     levels = [*fit.run["hierarchy"], *({"income_group"} & set(fit.run["groupings"]))]
-    return fit.totals("world", *dict.fromkeys(levels))
+    return by_income(fit.totals("world", *dict.fromkeys(levels)))
 
 
 def total_tables(fit: Fit | None, totals: pd.DataFrame | None) -> list[Block]:
@@ -42,8 +43,8 @@ def total_tables(fit: Fit | None, totals: pd.DataFrame | None) -> list[Block]:
     if totals is None:
         return [Text("There are no totals, as the units have no populations to weigh them by.")]
     text = (
-        f"Totals for {run['years'][0]} are summed draw by draw, so their intervals allow for errors "
-        f"that {places_text(run)} share. Medians need not add up exactly."
+        f"Totals for {run['years'][0]} are summed draw by draw, so their intervals allow for "
+        f"errors that {places_text(run)} share. Medians need not add up exactly."
     )
     if not run["per"]:
         text += " There are no case counts, as the rate's unit was not given (--per)."
@@ -55,7 +56,7 @@ def total_tables(fit: Fit | None, totals: pd.DataFrame | None) -> list[Block]:
         blocks += table(
             f"By {grouping_text(level)}" if level != "world" else "Overall",
             {
-                "Group": _groups(run, rows),
+                "Group": groups(run, rows),
                 f"Rate {unit_text(run)}": estimates(rows, "rate_"),
                 "Cases": estimates(rows, "cases_"),
                 "Imputed share": percents(rows["imputed_share"]),
@@ -73,10 +74,11 @@ def by_model(run: dict[str, Any], totals: pd.DataFrame | None) -> list[Block]:
     if totals is None or totals.empty:
         return []
     models = dict(list(totals.groupby("model", sort=False)))
-    columns = {"Group ": _groups(run, next(iter(models.values())))}
+    columns = {"Group ": groups(run, next(iter(models.values())))}
     return table(
         f"The rate under each model, {run['years'][-1]}",
-        columns | {name: estimates(rows, "rate_") for name, rows in models.items()},
+        columns
+        | {name.replace(":", ": "): estimates(rows, "rate_") for name, rows in models.items()},
         f"Rates are {unit_text(run)}. Where the models disagree, the choice of method matters.",
     )
 
@@ -96,13 +98,13 @@ def sensitivity(fit: Fit) -> list[Block]:
 
 
 def _who_is_missing(fit: Fit) -> list[Block]:
-    run, rows, balance = fit.run, fit.missingness(), fit.balance.head(_SHOWN)
+    run, rows, balance = fit.run, by_income(fit.missingness()), fit.balance.head(_SHOWN)
     sizes = rows[["with_data", "countries"]].to_numpy()
     size = run["denominator"] if run["denominator"] in ("population", "births") else "denominator"
     return table(
         "Who has data",
         {
-            "Group": _groups(run, rows),
+            "Group": groups(run, rows),
             "With data": [Cell(f"{seen:,} of {count:,}") for seen, count in sizes],
             f"Share of {size} covered": percents(rows["denominator_share_with_data"]),
             "Median rate, with data": numbers(rows["median_with"]),
@@ -112,10 +114,12 @@ def _who_is_missing(fit: Fit) -> list[Block]:
         f"How the {places_text(run)} without data differ most",
         {
             "Covariate": [covariate_text(run, name) for name in balance["covariate"]],
-            "Without data it is": np.where(balance["difference"] > 0, "Higher", "Lower"),
-            "By, in standard deviations": numbers(balance["difference"].abs()),
+            "Without data": [
+                Cell(f"{number_text(abs(gap))} {'higher' if gap > 0 else 'lower'}")
+                for gap in balance["difference"]
+            ],
         },
-        "Above about 0.5, the two sets are quite different.",
+        "In standard deviations. Above about 0.5, the two sets are quite different.",
     )
 
 
@@ -155,10 +159,6 @@ def _priorities(fit: Fit) -> list[Block]:
         },
         f"Expected, for a national study with about {STUDY_LOG_SE**-2:.0f} cases.",
     )
-
-
-def _groups(run: dict[str, Any], rows: pd.DataFrame) -> list[Any]:
-    return [group_text(run, level, group) for level, group in rows[["level", "group"]].to_numpy()]
 
 
 def _flags(fit: Fit, row: Any) -> str:

@@ -57,13 +57,14 @@ def country_table(fit: Fit) -> CountryTable:
             rows["upper"] - rows["lower"],
         ),
     }
+    imputed = (rows["status"] == "imputed").map({True: "imputed: ", False: ""})
+    columns["Evidence"] = ([capitalised(tier) for tier in imputed + rows["tier"]], None)
     if rows["cases_median"].notna().any():
         columns["Cases"] = ([number_text(n) for n in rows["cases_median"]], rows["cases_median"])
     for level in run["hierarchy"][-1:]:
         groups = rows["iso3"].map(fit.units[level]).astype(str)
         columns[capitalised(grouping_text(level)) + " "] = (list(groups), None)
-    imputed = (rows["status"] == "imputed").map({True: "imputed: ", False: ""})
-    columns["Evidence"] = ([capitalised(tier) for tier in imputed + rows["tier"]], None)
+
     cells = [
         list(
             zip(

@@ -1,14 +1,16 @@
 """The first screen: the verdict, the main numbers and what to say when quoting them."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gbdimpute.outputs.check import Validation
 from gbdimpute.outputs.fit import Fit
+from gbdimpute.outputs.report.accuracy import HOLD_OUTS, covers_too_few
 from gbdimpute.outputs.report.blocks import Text
-from gbdimpute.outputs.report.terms import model_text
+from gbdimpute.outputs.report.terms import SHORTCUTS, model_text, recipe_of
 from gbdimpute.outputs.wording import (
     group_text,
     number_text,
@@ -33,6 +35,9 @@ def headline(fit: Fit | None, check: Validation | None, totals: pd.DataFrame | N
     if fit is None:
         return Headline(verdict, _accuracy(check, check.verdict.model) if check else [])
     run, cautions = fit.run, []
+    if (interval := recipe_of(run)["interval"]) != "predictive":
+        narrow = f"These are {SHORTCUTS[interval]}. They are too narrow for an imputed rate."
+        verdict.append(Text(narrow, "warning"))
     rows = fit.countries[fit.countries["year"] == run["years"][-1]]
     status, places = rows["status"].value_counts(), places_text(run)
     about = f"{status.get('imputed', 0):,} imputed"
@@ -51,10 +56,13 @@ def headline(fit: Fit | None, check: Validation | None, totals: pd.DataFrame | N
     tiles.append((f"{places.capitalize()} with data", with_data, about))
     if count := int(rows["extrapolated"].sum()):
         cautions.append(
-            f"The estimate is an extrapolation for {count:,} {places_text(run, count)}, unlike any "
-            "with data in at least one covariate. The table below flags each."
+            f"For {count:,} {places_text(run, count)} the estimate is an extrapolation: a "
+            f"covariate lies well outside its range in the data. The table of {places} flags each."
         )
-    return Headline(verdict, tiles + (_accuracy(check, run["model"]) if check else []), cautions)
+    if check is not None:
+        tiles += _accuracy(check, run["model"])
+        cautions += _about_stress(check, run["model"])
+    return Headline(verdict, tiles, cautions)
 
 
 def _verdict(fit: Fit | None, check: Validation | None) -> list[Text]:
@@ -75,21 +83,21 @@ def _verdict(fit: Fit | None, check: Validation | None) -> list[Text]:
     if _data(fit.run) != _data(check.run):
         warnings.append("The validation was run on other data than the estimates on this page.")
     if model != best:
-        text = f"The estimates on this page come from {model}, not from the recommended {best}."
+        text = f"The estimates on this page come from “{model}”, not from the recommended “{best}”."
         if model not in set(check.scores["model"]):
-            text += f" The validation did not test {model}."
-        warnings.append(f"{text} For the recommended ones, run gbdimpute impute with that model.")
+            text += f" The validation did not test “{model}”."
+        warnings.append(f"{text} To get the recommended ones, choose that model with --model.")
     return [*(Text(text, "warning") for text in warnings), verdict, _source(fit)]
 
 
-def _data(run: dict) -> list[str]:
+def _data(run: dict[str, Any]) -> list[str]:
     return [each["sha256"] for each in run["inputs"] if each["role"] == "data"]
 
 
 def _source(fit: Fit) -> Text:
     model = fit.run["model"]
     return Text(
-        f"The estimates below are from {model}: {model_text(fit.run, model)}. An imputed rate is "
+        f"The estimates below are from “{model}”: {model_text(fit.run, model)}. An imputed rate is "
         f"the model's prediction for a {places_text(fit.run, 1)} with no data. Quote it with its "
         "interval."
     )
@@ -104,11 +112,20 @@ def _estimate(row: pd.Series, prefix: str) -> tuple[str, str]:
 def _accuracy(check: Validation, model: str) -> list[tuple[str, str, str]]:
     return [
         (
-            f"Typical error of {model}",
+            f"Typical error of “{model}”",
             f"× {number_text(np.exp(row.mae_log))}",
             f"too high or too low; its 95% intervals held {percent_text(row.coverage)}",
         )
         for row in check.scores[check.scores["model"] == model].itertuples()
+    ]
+
+
+def _about_stress(check: Validation, model: str) -> list[str]:
+    rows = check.stress[check.stress["model"] == model]
+    return [
+        f"With {HOLD_OUTS.get(row.held_out, row.held_out)} left out, the intervals of “{model}” "
+        f"held only {percent_text(row.coverage)} of the values."
+        for row in (rows[covers_too_few(rows)] if len(rows) else rows).itertuples()
     ]
 
 

@@ -1,7 +1,6 @@
 """The methods section of a paper, written from what the run did."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -9,8 +8,9 @@ from gbdimpute.outputs.check import Validation
 from gbdimpute.outputs.fit import Fit
 from gbdimpute.outputs.report.blocks import Block, Text
 from gbdimpute.outputs.report.provenance import SHARE_PRIOR
-from gbdimpute.outputs.report.terms import covariate_text, term_text
+from gbdimpute.outputs.report.terms import covariate_text, recipe_of, term_text
 from gbdimpute.outputs.wording import (
+    UNNAMED,
     grouping_text,
     list_text,
     number_text,
@@ -50,38 +50,29 @@ def methods(fit: Fit | None, check: Validation | None) -> list[Block]:
     )
     texts = [*(" ".join(sentences) for sentences in paragraphs), software]
     return [
-        Text(
-            "This text follows the run's settings. Copy it into a paper and add what is listed below."
-        ),
+        Text("This text follows the run's settings. Copy it, and add what the checklist asks for."),
         *(Text(text, "methods") for text in texts),
     ]
-
-
-def _recipe(fit: Fit) -> dict[str, Any]:
-    """A corrected twin has its original's settings, but honest selection and intervals."""
-    recipes, model = fit.run["recipes"], fit.run["model"]
-    if model in recipes:
-        return recipes[model]
-    return recipes.get(model.removesuffix(" (corrected)"), {}) | {"interval": "predictive"}
 
 
 def _data(fit: Fit) -> Iterator[str]:
     run, rows = fit.run, fit.evidence
     places, status = places_text(run), fit.countries.drop_duplicates("iso3")["status"]
     everyone = "WHO Member States" if run["who_members"] else "units"
+    subject = "[name the indicator]" if title_text(run) == UNNAMED else f"“{title_text(run)}”"
     span = years_text({"years": [rows["year"].min(), rows["year"].max()]})
     yield (
-        f"We estimated the indicator “{title_text(run)}”, {unit_text(run)}, for {len(status):,} "
+        f"We estimated {subject}, {unit_text(run)}, for {len(status):,} "
         f"{everyone} in {years_text(run)}, from {len(rows):,} data points for {span} in "
         f"{(status == 'observed').sum():,} {places}."
     )
     if imputed := (status == "imputed").sum():
         yield f"We imputed the rate of {imputed:,} {places_text(run, imputed)} without data."
     if free := (status == "disease_free").sum():
-        yield f"We set the rate to zero in {free:,} listed as disease-free, and left those out of the fit."
+        yield f"Those listed as disease-free ({free:,}) were set to zero and left out of the fit."
     if run["method"] == "median":
         return
-    uses_errors = _recipe(fit).get("use_errors", True)
+    uses_errors = recipe_of(run).get("use_errors", True)
     is_count = rows["cases"].notna() & uses_errors
     has_error = rows[["lower", "upper", "se", "log_se"]].notna().any(axis=1)
     is_low = ~is_count & ((rows["value"] == 0) | rows["below"].notna())
@@ -123,6 +114,10 @@ def _model(fit: Fit) -> Iterator[str]:
     by_prior: dict[str, list[str]] = {}
     for name, prior in priors.items():
         by_prior.setdefault(prior, []).append(name)
+    if "flat" in by_prior and set(by_prior["flat"]) == {
+        n for n in priors if not n.startswith("sd_")
+    }:
+        by_prior["flat"] = ["the intercept", "the coefficients"][: len(by_prior["flat"])]
     listed = "; ".join(f"{prior} for {list_text(names)}" for prior, names in by_prior.items())
     has_shares = any(prior.startswith("share") for prior in by_prior)
     yield f"The priors were {listed}." + f" Here {SHARE_PRIOR}." * has_shares
@@ -148,7 +143,7 @@ def _covariates(fit: Fit) -> Iterator[str]:
         is_widening = chosen["decision"].str.startswith("widened")
         yield (
             f"From {(~is_widening).sum()} candidate covariates, a cross-validated LASSO followed "
-            f"by backward elimination (penalty {_recipe(fit)['penalty']:g}) kept: {names}."
+            f"by backward elimination (penalty {recipe_of(run)['penalty']:g}) kept: {names}."
         )
         if forced := list(chosen["subject"][chosen["reason"] == "forced in"]):
             yield f"We forced in {list_text(covariate_text(run, name) for name in forced)}."
@@ -162,7 +157,7 @@ def _covariates(fit: Fit) -> Iterator[str]:
     if count := run["settings"].get("components"):
         yield f"The covariates were replaced by up to {count} principal components."
     if (decisions["step"] == "fill").any():
-        yield "Gaps in the covariates were first filled by predictive mean matching, without the outcome."
+        yield "Gaps in covariates were filled by predictive mean matching, without the outcome."
 
 
 def _results(fit: Fit) -> Iterator[str]:
@@ -170,15 +165,17 @@ def _results(fit: Fit) -> Iterator[str]:
     places = places_text(run)
     yield "We report medians and central 95% intervals."
     if (fit.countries["status"] == "imputed").any():
-        yield f"Imputed intervals {_INTERVALS[_recipe(fit)['interval']].format(places=places)}."
+        yield f"Imputed intervals {_INTERVALS[recipe_of(run)['interval']].format(places=places)}."
     is_kept = rows["reported"] == rows["median"]
+    exact = (is_kept & rows["fixed"]).sum()
     if is_kept.any():
         yield (
             f"Single reported figures for an estimated year ({is_kept.sum():,}) were kept as they "
-            f"were; those without an error ({(is_kept & rows['fixed']).sum():,}) were treated as exact."
+            "were." + f" Those without an error ({exact:,}) were treated as exact." * bool(exact)
         )
     if not is_kept.all() and run["method"] != "median":
-        yield f"{'Otherwise' if is_kept.any() else 'Throughout'}, {places} with data received the model's estimate."
+        lead = f"Otherwise, {places}" if is_kept.any() else places.capitalize()
+        yield f"{lead} with data received the model's estimate."
     if fit.has_denominators:
         size = run["denominator"].removeprefix("of ")
         yield f"Totals were weighted by {size} and summed over {len(fit.samples):,} joint draws."
@@ -197,16 +194,16 @@ def _validation(check: Validation, fit: Fit | None) -> Iterator[str]:
     mixed = {name: each for name, each in run["recipes"].items() if each["method"] == "mixed"}
     once = [name for name, each in mixed.items() if each["selection"] == "once"]
     if once:
-        yield f"In {list_text(once)}, covariates were selected once on all data, which flatters the error."
+        yield f"In {list_text(once)}, selection saw all data, which flatters the error."
     elif mixed:
         yield "Covariates were selected again within each fold."
-    yield "Paired absolute errors were compared by Wilcoxon signed-rank tests with Bonferroni's correction."
+    yield "We compared absolute errors by Wilcoxon signed-rank tests with Bonferroni's correction."
     best = check.verdict.model
     for model in dict.fromkeys([fit.run["model"] if fit else best, best]):
         if model in scores.index:
-            row = scores.loc[model]
+            row, role = scores.loc[model], ", the recommended method" * (model == best)
             yield (
-                f"For {model}{', the recommended method,' * (model == best) or ','} the mean absolute "
+                f"For {model}{role}, the mean absolute "
                 f"error on the {run['link']} scale was {number_text(row['mae_log'])} (a factor of "
                 f"{number_text(np.exp(row['mae_log']))}), and 95% intervals covered "
                 f"{percent_text(row['coverage'])} of held-out values."

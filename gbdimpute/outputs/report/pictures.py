@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import matplotlib
 
@@ -25,9 +26,9 @@ _DRAWING = threading.Lock()
 
 def pictures(fit: Fit | None, check: Validation | None, model: str) -> list[Block]:
     """Drawn with matplotlib's own defaults, whatever style the user has set."""
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    style: Any = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"} | _SVG
     wanted = [*(_of_fit(fit) if fit else ()), *(_of_check(check, model) if check else ())]
-    with _DRAWING, matplotlib.rc_context(defaults | _SVG), warnings.catch_warnings():
+    with _DRAWING, matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         return [_picture(draw(), caption) for draw, caption in wanted]
 
@@ -38,8 +39,8 @@ def _of_fit(fit: Fit) -> Iterator[tuple[Callable[[], Chart], str]]:
         captions = {
             "estimate": f"Reported and imputed rates together. Read it with the next two maps: a "
             f"colour does not show how well a {place}'s rate is known.",
-            "uncertainty": "The darker the brown, the less is known. A fixed figure came without "
-            "an error, which does not make it exact.",
+            "uncertainty": "The darker the brown, the less is known. A figure that came without an "
+            "error has no interval, which does not make it exact.",
             "tier": f"Where the evidence comes from. In yellow to brown, the {place} has no data "
             "of its own.",
         }
@@ -75,7 +76,7 @@ def _of_check(check: Validation, model: str) -> Iterator[tuple[Callable[[], Char
         yield (
             partial(figures.learning_curve, check),
             "The model was fitted to random subsets of the data and predicted the rest. The band "
-            "holds 95% of the subsets.",
+            "holds 95% of the subsets, and widens at the right, where few are left to predict.",
         )
 
 
@@ -84,7 +85,9 @@ def _picture(chart: Chart, caption: str) -> Picture:
     chart.savefig(buffer, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     svg = re.sub(r'<path d="[^"]*"', _compact, buffer.getvalue())
     source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-    return Picture(source, str(chart.get_label()), caption, chart.get_figwidth() > 5)
+    width = chart.get_figwidth()
+    size = "half" if width < 5 else "full" if width < 7 else "full wide"
+    return Picture(source, str(chart.get_label()), caption, size)
 
 
 def _compact(path: re.Match[str]) -> str:

@@ -1,16 +1,16 @@
 """How the run went and what went into it: diagnostics, priors, decisions and the ledger."""
 
-from pathlib import PureWindowsPath
 from typing import Any
 
 import pandas as pd
 
+from gbdimpute.inputs.ledger import row_counts
 from gbdimpute.models.priors import SHARE_DF, SHARE_SCALE
 from gbdimpute.outputs.check import Validation
 from gbdimpute.outputs.fit import Fit
 from gbdimpute.outputs.report.blocks import Block, Cell, Text, counts, estimates, table
 from gbdimpute.outputs.report.terms import term_text
-from gbdimpute.outputs.wording import capitalised, list_text
+from gbdimpute.outputs.wording import capitalised, file_text, list_text
 
 SHARE_PRIOR = (
     "share(w) is half-normal with scale w times s, where s² is common to those terms and "
@@ -36,7 +36,7 @@ def diagnostics(fit: Fit | None, check: Validation | None) -> list[Block]:
     settings = {name: value for name, value in run["settings"].items() if value not in ({}, [])}
     versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
     return [
-        Text(" ".join(notes)),
+        *(Text(note, "item") for note in notes),
         *blocks,
         *table(
             f"Automatic decisions ({len(decisions):,})",
@@ -60,17 +60,21 @@ def ledger(result: Fit | Validation | None) -> list[Block]:
         result.ledger,
         pd.DataFrame(result.run["inputs"], columns=["role", "name", "sha256"]),
     )
-    tally = rows.groupby(["file", "status"], sort=False).size().reset_index(name="rows")
+    rows = rows.assign(rows=row_counts(rows))
+    tally = rows.groupby(["file", "status"], sort=False)["rows"].sum().reset_index()
     changed = rows[rows["status"] != "used"]
     changed = changed.sort_values("status", key=lambda status: status != "set aside", kind="stable")
-    outcomes = list_text(f"{n:,} {status}" for status, n in rows["status"].value_counts().items())
-    reasons = changed.groupby(["status", "reason"]).size().nlargest(10).reset_index(name="rows")
+    outcomes = list_text(
+        f"{n:,} {status}" for status, n in rows.groupby("status")["rows"].sum()[::-1].items() if n
+    )
+    reasons = changed.groupby(["status", "reason"])["rows"].sum().nlargest(10).reset_index()
+    reasons = reasons[reasons["rows"] > 0]
     return [
         Text(f"Every input row is accounted for: {outcomes}. The full list is ledger.csv."),
         *table(
             "Rows by file",
             {
-                "File": map(file_name, tally["file"]),
+                "File": map(file_text, tally["file"]),
                 "Outcome": tally["status"].map(capitalised),
                 "Rows": counts(tally["rows"]),
             },
@@ -84,9 +88,9 @@ def ledger(result: Fit | Validation | None) -> list[Block]:
             },
         ),
         *table(
-            f"Rows set aside or converted ({len(changed):,})",
+            "Rows and columns set aside or converted",
             {
-                "File": map(file_name, changed["file"]),
+                "File": map(file_text, changed["file"]),
                 "Row": changed["row"],
                 "Label": changed["label"],
                 "Outcome": changed["status"].map(capitalised),
@@ -98,17 +102,12 @@ def ledger(result: Fit | Validation | None) -> list[Block]:
             "Fingerprints of the inputs",
             {
                 "Role": inputs["role"],
-                "File": map(file_name, inputs["name"]),
+                "File": map(file_text, inputs["name"]),
                 "SHA-256": inputs["sha256"],
             },
             is_folded=True,
         ),
     ]
-
-
-def file_name(path: object) -> str:
-    """Without its folders, which are nobody's business once the page is sent on."""
-    return PureWindowsPath(str(path)).name
 
 
 def _of_model(fit: Fit) -> list[Block]:
@@ -124,12 +123,10 @@ def _of_model(fit: Fit) -> list[Block]:
     ]
     has_shares = rows["prior"].str.startswith("share").any()
     return table(
-        f"How {run['model']} was computed",
+        f"How “{run['model']}” was computed",
         {
             "Item": [_DIAGNOSTICS.get(key, capitalised(key.replace("_", " "))) for key in checks],
-            "Value": [
-                Cell(f"{v:,.5g}" if isinstance(v, int | float) else str(v)) for v in checks.values()
-            ],
+            "Value": [Cell(_figure(v)) for v in checks.values()],
         },
     ) + table(
         "Parameters and priors",
@@ -146,9 +143,15 @@ def _of_model(fit: Fit) -> list[Block]:
     )
 
 
+def _figure(value: Any) -> str:
+    if not isinstance(value, int | float):
+        return str(value)
+    return f"{value:,.0f}" if value >= 100 else f"{value:.4g}"
+
+
 def _setting(run: dict[str, Any], value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name} = {item}" for name, item in value.items())
     if isinstance(value, list):
         return ", ".join(_setting(run, item) for item in value)
-    return file_name(value) if any(each["name"] == value for each in run["inputs"]) else str(value)
+    return file_text(value) if any(each["name"] == value for each in run["inputs"]) else str(value)

@@ -12,7 +12,7 @@ _METHODS = {
     "mixed": "a model that borrows from the same {cluster} and from selected covariates",
     "median": "the median of the {places} with data in the same {cluster}",
 }
-_SHORTCUTS = {
+SHORTCUTS = {
     "bootstrap": "intervals for the median only",
     "subregion_mean": "intervals for the group's mean only",
     "given_selection": "intervals that take the selection as given",
@@ -35,6 +35,14 @@ _TERMS = {
 }
 
 
+def recipe_of(run: dict[str, Any]) -> dict[str, Any]:
+    """The fitted model's. A corrected twin may have only its original's in the run."""
+    recipes, model = run["recipes"], run["model"]
+    if model in recipes:
+        return recipes[model]
+    return recipes.get(model.removesuffix(" (corrected)"), {}) | {"interval": "predictive"}
+
+
 def model_text(run: dict[str, Any], model: str) -> str:
     """Baselines and corrected twins have no recipe in the run, so their names are read."""
     places, name = places_text(run), model.removesuffix(" (corrected)")
@@ -47,8 +55,8 @@ def model_text(run: dict[str, Any], model: str) -> str:
     cluster = list_text(map(grouping_text, clusters)) or "group"
     text = _METHODS.get(recipe["method"], "the method " + recipe["method"])
     text = text.format(places=places, cluster=cluster)
-    if name == model and recipe.get("interval") in _SHORTCUTS:
-        text += f", with {_SHORTCUTS[recipe['interval']]}"
+    if name == model and recipe.get("interval") in SHORTCUTS:
+        text += f", with {SHORTCUTS[recipe['interval']]}"
     return text
 
 
