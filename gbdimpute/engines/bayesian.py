@@ -1,11 +1,9 @@
-"""A Bayesian recipe as a method: selection on the training rows, then an engine."""
+"""A Bayesian recipe as a method: covariates chosen on the training rows, then an engine."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,18 +11,17 @@ import pandas as pd
 from gbdimpute.arrays import Mask
 from gbdimpute.engines import grid, marginal
 from gbdimpute.engines.explanation import Explanation, explain
-from gbdimpute.engines.layout import sum_by
 from gbdimpute.engines.posterior import Posterior
 from gbdimpute.engines.quantiles import SCORES, Quantiles
 from gbdimpute.errors import FitError
 from gbdimpute.models.build import build
-from gbdimpute.models.dataset import Dataset
+from gbdimpute.models.choosing import Choice, Chooser
+from gbdimpute.models.dataset import DECISION_COLUMNS, Dataset
 from gbdimpute.models.description import Model
 from gbdimpute.models.recipes import Recipe
 from gbdimpute.progress import track
 
-if TYPE_CHECKING:
-    from gbdimpute.covariates.selection import Selection
+_SHORTCUT_FAILED = (FitError, np.linalg.LinAlgError)
 
 
 @dataclass(frozen=True)
@@ -35,142 +32,90 @@ class Bayesian:
     data: Dataset
     seed: int
     engine: str | None = None
-    _selections: dict[bytes, Selection] = field(default_factory=dict, repr=False)
 
     @cached_property
-    def _candidates(self) -> Model:
-        return build(self.recipe, self.data)
+    def chooser(self) -> Chooser:
+        return Chooser(self.recipe, self.data, build(self.recipe, self.data), self.seed)
 
     @cached_property
     def model(self) -> Model:
         """The model of all rows."""
-        return self._without(self._none)[0]
+        return replace(self.chooser.model, active=self._active(self.chooser.without(self.no_rows)))
 
     @property
-    def _none(self) -> Mask:
+    def no_rows(self) -> Mask:
         return np.zeros(len(self.data.rows), bool)
 
     def fit(self) -> Posterior:
         posterior = self._run("fit", self.model, self.seed)
-        factor = np.where(self.model.target_has_data, 1, self._without(self._none)[1])
+        inflation = self.chooser.without(self.no_rows).inflation
+        factor = np.where(self.model.target_has_data, 1, inflation)
         return replace(posterior, quantiles=posterior.quantiles.widened(factor))
 
-    def predict(self, rows: Mask) -> Quantiles:
-        model, inflation = self._without(rows)
-        known = self._candidates.observations.variance[rows]
-        return self._run("predict", model, known, self.seed).widened(inflation)
+    def predict(self, rows: Mask, *, rough: bool = False) -> Quantiles:
+        return self._refit(rows, rough)
 
     def leave_one_out(self) -> Quantiles:
-        data = self.data
-        units = pending = np.unique(data.row_unit)
-        values = np.empty((len(data.rows), len(SCORES)))
+        row_unit = self.data.row_unit
+        units = pending = np.unique(row_unit)
+        values = np.empty((len(row_unit), len(SCORES)))
         if self.engine != "pymc" and not grid.applies(self.model):
-            folds = [self._chosen(data.row_unit == unit) for unit in track(units, "Selecting")]
-            active, inflation = map(np.array, zip(*folds, strict=True))
+            choices = [self.chooser.without(row_unit == unit) for unit in track(units, "Selecting")]
+            active = np.array([self._active(choice) for choice in choices])
+            inflation = np.array([choice.inflation for choice in choices])
             try:
                 quantiles, weak = marginal.leave_one_out(self.model, active, self.seed)
-                values = quantiles.widened(inflation[np.searchsorted(units, data.row_unit)]).values
-                pending = np.union1d(weak, self._limit_setters())
-            except (FitError, np.linalg.LinAlgError):
+                values = quantiles.widened(inflation[np.searchsorted(units, row_unit)]).values
+                pending = np.union1d(weak, self._limit_setters()).astype(int)
+            except _SHORTCUT_FAILED:
                 pass  # every fold is refitted, each with its own checks
         for unit in track(pending, self.recipe.label):
-            rows = data.row_unit == unit
-            values[rows] = self.predict(rows).values
+            values[row_unit == unit] = self._refit(row_unit == unit, rough=False).values
         return Quantiles(values)
 
-    def selected(self, held_out: Mask | None = None) -> list[str]:
+    def selected(self, held_out: Mask) -> list[str]:
         """The covariates chosen without these rows."""
-        selection = self._select(self._none if held_out is None else held_out)
-        if selection is None or self.data.covariates is None:
-            return []
-        return [self.data.covariates.names[j] for j in selection.columns]
+        return [self.data.covariate_names[j] for j in self.chooser.without(held_out).columns]
 
     def decisions(self) -> pd.DataFrame:
-        rows = []
-        selection, covariates = self._select(self._none), self.data.covariates
-        if selection is not None and covariates is not None:
-            for j, name in enumerate(covariates.names):
-                if j in covariates.forced:
-                    outcome = "selected", "forced in"
-                elif j in selection.columns:
-                    outcome = "selected", "kept by the LASSO and by backward elimination"
-                elif j in selection.lasso:
-                    outcome = "dropped", f"eliminated by AIC with penalty {self.recipe.penalty:g}"
-                else:
-                    outcome = "dropped", f"zero in the LASSO at lambda {selection.alpha:.3g}"
-                rows.append(("selection", name, *outcome))
-            if (factor := self._chosen(self._none)[1]) > 1:
-                reason = "the error of the selection's own cross-validation"
-                rows.append(("selection", "intervals", f"widened {factor:.2f} times", reason))
-        return pd.DataFrame(rows, columns=["step", "subject", "decision", "reason"])
+        choice, names = self.chooser.without(self.no_rows), self.data.covariate_names
+        rows = [
+            ("selection", names[j], "selected" if j in choice.columns else "dropped", reason)
+            for j, reason in choice.reasons.items()
+        ]
+        if choice.inflation > 1:
+            reason = "the error of the selection's own cross-validation"
+            rows.append(("selection", "intervals", f"widened {choice.inflation:.2f} times", reason))
+        return pd.DataFrame(rows, columns=DECISION_COLUMNS)
 
     def explain(self, posterior: Posterior) -> Explanation:
-        covariates = self.data.covariates
-        uses_all = covariates is not None and self.recipe.method not in ("random", "mixed")
-        used = list(covariates.names) if covariates and uses_all else self.selected()
-        return explain(self.model, posterior, used)
+        used = self.data.covariate_names if self.recipe.shrinks else self.selected(self.no_rows)
+        return explain(self.model, posterior, list(used))
+
+    def _refit(self, rows: Mask, rough: bool) -> Quantiles:
+        choice = self.chooser.without(rows)
+        model = replace(self.chooser.model.holding_out(rows), active=self._active(choice))
+        known = self.chooser.model.observations.variance[rows]
+        return self._run("predict", model, known, self.seed, rough).widened(choice.inflation)
 
     def _run(self, task: str, *arguments: object) -> Any:
-        if self.engine == "pymc":
-            return getattr(_pymc(), task)(*arguments)
-        try:
-            return getattr(marginal, task)(*arguments)
-        except (FitError, np.linalg.LinAlgError) as error:
-            if self.engine == "marginal":
-                raise FitError(f"{error} Use --engine pymc.") from None
-            return getattr(_pymc(), task)(*arguments)
+        if self.engine != "pymc":
+            try:
+                return getattr(marginal, task)(*arguments)
+            except _SHORTCUT_FAILED as error:
+                if self.engine == "marginal":
+                    raise FitError(f"{error} Use --engine pymc.") from None
+        return getattr(import_module("gbdimpute.engines.pymc"), task)(*arguments)
 
-    def _without(self, rows: Mask) -> tuple[Model, float]:
-        active, inflation = self._chosen(rows)
-        model = self._candidates.holding_out(rows) if rows.any() else self._candidates
-        return replace(model, active=active), inflation
-
-    def _chosen(self, held_out: Mask) -> tuple[Mask, float]:
-        """The active columns, and the widening that pays for choosing them."""
-        active = self._candidates.active.copy()
-        selection = self._select(held_out)
-        if selection is None:
-            return active, 1.0
-        active[active.sum() + np.array(selection.columns, int)] = True
-        return active, selection.inflation if self.recipe.interval == "predictive" else 1.0
-
-    def _select(self, held_out: Mask) -> Selection | None:
-        """On each training unit's mean, so that a unit with many rows counts once."""
-        model, covariates = self._candidates, self.data.covariates
-        if model.active.all() or covariates is None:
-            return None
-        rows = ~(self._none if self.recipe.selection == "once" else held_out)
-        if (key := np.packbits(rows).tobytes()) not in self._selections:
-            from gbdimpute.covariates.selection import select
-
-            outcome = model.observations.take(rows).with_limits().working
-            table = np.column_stack([model.design[model.cell[rows]][:, ~model.active], outcome])
-            _, unit, sizes = np.unique(
-                self.data.row_unit[rows], return_inverse=True, return_counts=True
-            )
-            means = sum_by(unit, table, len(sizes)) / sizes[:, None]
-            self._selections[key] = select(
-                means[:, :-1],
-                means[:, -1],
-                penalty=self.recipe.penalty,
-                forced=covariates.forced,
-                seed=self.seed,
-            )
-        return self._selections[key]
+    def _active(self, choice: Choice) -> Mask:
+        active = self.chooser.model.active.copy()
+        active[active.sum() + np.array(choice.columns, int)] = True
+        return active
 
     def _limit_setters(self) -> list[int]:
         """Units whose own value is where the bare zeros are censored: no shortcut can hide it."""
-        rows = self._candidates.observations
-        if not rows.bare.any():
-            return []
-        setters = []
+        rows, setters = self.model.observations, []
         for limit in np.unique(rows.value[rows.bare]):
             holders = np.unique(self.data.row_unit[~rows.bare & (rows.value == limit)])
             setters += list(holders) if len(holders) == 1 else []
         return setters
-
-
-def _pymc() -> ModuleType:
-    from gbdimpute.engines import pymc
-
-    return pymc

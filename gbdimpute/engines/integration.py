@@ -16,7 +16,6 @@ from gbdimpute.models.likelihood import Z95
 from gbdimpute.models.priors import JointPrior
 
 AIM = 0.025  # Monte Carlo error of a bound, in predictive SDs
-LIMIT = 0.05
 _FEWEST = 25  # effective points below which the error cannot itself be judged
 _DF = 10
 _BATCH = 128
@@ -57,10 +56,7 @@ class Pool:
     variance: Floats
     effective: Floats
     error: Floats
-
-    @property
-    def is_weak(self) -> Mask:
-        return (self.error > LIMIT) | (self.effective < _FEWEST / 2)
+    is_weak: Mask
 
 
 def find_mode(
@@ -113,6 +109,7 @@ def integrate(
     owner: Ints,
     rng: np.random.Generator,
     *,
+    aim: float = AIM,
     effective: int = _FEWEST,
     budget: int = 4096,
 ) -> Pool:
@@ -121,7 +118,7 @@ def integrate(
         sds = prior.at(np.empty((1, 0)))[0]
         fit, mean, variance = integrand(sds[0])
         ones = np.ones(len(fit))
-        return Pool(sds, ones[:, None], mean[:, None], variance[:, None], np.inf * ones, 0 * ones)
+        return Pool(sds, ones[:, None], mean[:, None], variance[:, None], ones, 0 * ones, ones < 0)
 
     proposals: list[tuple[Proposal, int]] = []
     batches: list[tuple[Floats, ...]] = []
@@ -135,16 +132,17 @@ def integrate(
         weight = _normalised(log_weight)
         sizes = 1 / (weight**2).sum(axis=1)
         error = _spread(weight, mean.T, variance.T, owner) / np.sqrt(sizes)
-        need = np.maximum((error / AIM) ** 2, effective / sizes)
+        need = np.maximum((error / aim) ** 2, effective / sizes)
         if need.max() <= 1 or sum(n for _, n in proposals) >= budget:
-            return Pool(sds, weight, mean.T, variance.T, sizes, error)
+            is_weak = (error > 2 * aim) | (sizes < _FEWEST / 2)
+            return Pool(sds, weight, mean.T, variance.T, sizes, error, is_weak)
         # While most posteriors are short, serve them together; then the worst, one at a time.
         if np.mean(need > 1) > 0.25:
-            aim = np.log(weight[need > 1].mean(axis=0) + 1e-300)
+            wanted = np.log(weight[need > 1].mean(axis=0) + 1e-300)
             count = _BATCH * int(np.clip(len(scores) / _BATCH / 3, 1, 4))
         else:
-            aim, count = log_weight[need.argmax()], _BATCH // 2
-        proposal = _fitted(scores, aim, start.covariance)
+            wanted, count = log_weight[need.argmax()], _BATCH // 2
+        proposal = _fitted(scores, wanted, start.covariance)
 
 
 def _evaluate(prior: JointPrior, integrand: Integrand, scores: Floats) -> tuple[Floats, ...]:

@@ -7,7 +7,7 @@ import numpy as np
 from gbdimpute.arrays import Floats, Ints, Mask
 from gbdimpute.engines import grid
 from gbdimpute.engines.conditional import Conditional
-from gbdimpute.engines.integration import Pool, find_mode, integrate
+from gbdimpute.engines.integration import AIM, Pool, find_mode, integrate
 from gbdimpute.engines.layout import Layout
 from gbdimpute.engines.posterior import DRAWS, Posterior
 from gbdimpute.engines.quantiles import Quantiles, merged
@@ -19,7 +19,7 @@ from gbdimpute.models.priors import JointPrior
 from gbdimpute.progress import track
 
 _SD_DRAWS = 100
-_NEAR_ENOUGH = 0.3
+_NEAR_ENOUGH = 0.15
 
 
 class _Search:
@@ -83,7 +83,7 @@ def fit(model: Model, seed: int) -> Posterior:
     return Posterior(quantiles, draws, parameters, {"engine": "marginal", **diagnostics})
 
 
-def predict(model: Model, known_variance: Floats, seed: int) -> Quantiles:
+def predict(model: Model, known_variance: Floats, seed: int, rough: bool) -> Quantiles:
     """New rows at the targets, each with the study terms and its own known variance."""
     if grid.applies(model):
         _, weight, mean, variance = grid.solve(model)
@@ -94,12 +94,11 @@ def predict(model: Model, known_variance: Floats, seed: int) -> Quantiles:
         each, correction = search.at(sds)
         mean, variance = each.at(search.layout.target_slot)
         total = np.array([each.log_likelihood + correction.sum()])
-        return total, mean, variance + _row_variance(model, sds, known_variance)
+        return total, mean, variance + model.row_variance(sds, known_variance)
 
     owner = np.zeros(len(model.targets), int)
-    pool = _checked(
-        integrate(search.prior, search.start, integrand, owner, np.random.default_rng(seed))
-    )
+    rng, aim = np.random.default_rng(seed), 4 * AIM if rough else AIM
+    pool = _checked(integrate(search.prior, search.start, integrand, owner, rng, aim=aim))
     return Quantiles.of_mixture(pool.weight, pool.mean, pool.variance)
 
 
@@ -118,7 +117,7 @@ def leave_one_out(model: Model, active: Mask, seed: int) -> tuple[Quantiles, Int
         each, correction = search.at(sds)
         fits, mean, variance = each.held_out(features)
         fits += correction.sum() - np.bincount(layout.row_block, correction)
-        return fits, mean, variance + _row_variance(model, sds, known)
+        return fits, mean, variance + model.row_variance(sds, known)
 
     rng = np.random.default_rng(seed)
     pool = integrate(search.prior, search.start, integrand, layout.row_block, rng)
@@ -148,7 +147,7 @@ def _untraced(search: _Search, pool: Pool, features: Ints) -> tuple[Floats, Floa
     shift, stretch = np.empty((2, len(layout.row_block)))
     for block, sds in enumerate(track(pool.weight @ pool.sds, "Refitting zeros and counts")):
         rows, own = layout.row_block == block, features[block][features[block] >= 0]
-        extra = _row_variance(model, sds, model.observations.variance[rows])
+        extra = model.row_variance(sds, model.observations.variance[rows])
         traced = search.at(sds)[0]
         sites = replace(search.sites, value=traced.value, variance=traced.variance).without(rows)
         moments = []
@@ -205,11 +204,6 @@ def _times_likelihood(
         density = np.exp(height - height.max(axis=1, keepdims=True))
         mass[:, 1:] += density * (share / density.sum(axis=1))[:, None]
     return Quantiles.of_cdf(edges, mass.cumsum(axis=1))
-
-
-def _row_variance(model: Model, sds: Floats, known: Floats) -> Floats:
-    """What a row adds to its cell. The interval for a cluster's mean is judged as it is quoted."""
-    return model.study_variance(sds) + known if model.own_variance else np.zeros_like(known)
 
 
 def _resampled(points: Floats, weight: Floats, rng: np.random.Generator) -> Floats:

@@ -12,7 +12,7 @@ from gbdimpute.engines.explanation import Explanation
 from gbdimpute.engines.posterior import DRAWS, Posterior
 from gbdimpute.engines.quantiles import SCORES, Quantiles
 from gbdimpute.models.build import clusters_of
-from gbdimpute.models.dataset import Dataset
+from gbdimpute.models.dataset import DECISION_COLUMNS, Dataset
 from gbdimpute.models.links import ZERO
 from gbdimpute.models.recipes import Recipe
 from gbdimpute.progress import track
@@ -76,7 +76,7 @@ class ClusterMedian:
             diagnostics={"engine": "none"},
         )
 
-    def predict(self, rows: Mask) -> Quantiles:
+    def predict(self, rows: Mask, *, rough: bool = False) -> Quantiles:
         data = self.data
         training = np.unique(data.row_unit[~rows])
         unit, year = data.row_unit[rows], data.row_year[rows]
@@ -93,7 +93,7 @@ class ClusterMedian:
         return Quantiles(values)
 
     def decisions(self) -> pd.DataFrame:
-        return pd.DataFrame(columns=["step", "subject", "decision", "reason"])
+        return pd.DataFrame(columns=DECISION_COLUMNS)
 
     def explain(self, posterior: Posterior) -> Explanation:
         has_data = np.isin(np.arange(len(self._cluster)), self.data.row_unit)

@@ -10,6 +10,7 @@ from gbdimpute.engines.explanation import Explanation
 from gbdimpute.engines.median import ClusterMedian
 from gbdimpute.engines.posterior import Posterior
 from gbdimpute.engines.quantiles import Quantiles
+from gbdimpute.engines.stack import Stack
 from gbdimpute.models.dataset import Dataset
 from gbdimpute.models.recipes import Recipe
 
@@ -26,8 +27,8 @@ class Method(Protocol):
     def fit(self) -> Posterior:
         """Every unit in every year to estimate, from all rows."""
 
-    def predict(self, rows: Mask) -> Quantiles:
-        """These rows, from a fresh fit to the others."""
+    def predict(self, rows: Mask, *, rough: bool = False) -> Quantiles:
+        """These rows, from a fresh fit to the others. `rough` is enough for a mean of scores."""
 
     def leave_one_out(self) -> Quantiles:
         """Every row, as `predict` gives it without any of its unit's rows."""
@@ -42,4 +43,4 @@ class Method(Protocol):
 def method_for(recipe: Recipe, data: Dataset, seed: int, engine: str | None = None) -> Method:
     if recipe.method == "median":
         return ClusterMedian(recipe, data, seed)
-    return Bayesian(recipe, data, seed, engine)
+    return (Stack if recipe.method == "stack" else Bayesian)(recipe, data, seed, engine)

@@ -11,50 +11,48 @@ import arviz as az
 import numpy as np
 import pymc as pm
 import xarray as xr
-from scipy.special import log_ndtr, ndtri_exp
 
 from gbdimpute.arrays import Floats
+from gbdimpute.engines.conditional import Conditional
+from gbdimpute.engines.layout import Layout
 from gbdimpute.engines.posterior import DRAWS, Posterior
-from gbdimpute.engines.pymc_model import Translation
+from gbdimpute.engines.pymc_model import to_pymc
 from gbdimpute.engines.quantiles import Quantiles
 from gbdimpute.errors import FitError
 from gbdimpute.models.description import Model
 from gbdimpute.models.likelihood import Kind
+from gbdimpute.models.priors import SMALLEST_SD
 
 CHAINS = 4
 # Tuning steps, draws per chain and target acceptance of each attempt.
-ATTEMPTS = ((700, 1000, 0.9), (1500, 2500, 0.98), (3000, 5000, 0.998))
+ATTEMPTS = ((600, 1000, 0.9), (1500, 2500, 0.98), (3000, 5000, 0.998))
 MAX_R_HAT = 1.01
 MIN_EFFECTIVE = 400
 
 
 def fit(model: Model, seed: int) -> Posterior:
     """The posterior of the targets, with joint draws."""
-    translation = Translation(model)
-    trace, diagnostics = sample(translation, seed)
-    quantiles, draws = _targets(translation, trace, None, np.random.default_rng(seed))
+    trace, diagnostics = sample(model, seed)
+    quantiles, draws = _targets(model, trace, None, seed)
     parameters = {f"sd_{t.name}": trace[f"sd_{t.name}"].to_numpy() for t in model.all_terms}
     for j, name in enumerate(model.active_coefficients):
         parameters[name] = trace["coefficients"].to_numpy()[..., j]
-    thinned = np.linspace(0, len(draws), DRAWS, endpoint=False).astype(int)
-    return Posterior(quantiles, draws[thinned], parameters, diagnostics)
+    return Posterior(quantiles, draws, parameters, diagnostics)
 
 
-def predict(model: Model, known_variance: Floats, seed: int) -> Quantiles:
+def predict(model: Model, known_variance: Floats, seed: int, rough: bool) -> Quantiles:
     """New rows at the targets, each with the study terms and its own known variance."""
-    translation = Translation(model)
-    trace = sample(translation, seed)[0]
-    return _targets(translation, trace, known_variance, np.random.default_rng(seed))[0]
+    return _targets(model, sample(model, seed)[0], known_variance, seed)[0]
 
 
-def sample(translation: Translation, seed: int) -> tuple[xr.Dataset, dict[str, Any]]:
+def sample(model: Model, seed: int) -> tuple[xr.Dataset, dict[str, Any]]:
     """Draws that pass the checks, and the checks' figures."""
-    model = translation.description
-    watched = ["coefficients", "shared"]
+    translated = to_pymc(model)
+    watched = ["coefficients"] + ["latent"] * ("latent" in translated.named_vars)
     watched += [f"sd_{term.name}" for term in model.all_terms if term.prior.family != "fixed"]
     for attempt, (tune, draws, acceptance) in enumerate(ATTEMPTS, 1):
         # One core: a process pool would rerun a script without a main guard on Windows.
-        with translation.model, _quiet():
+        with translated, _quiet():
             result = pm.sample(
                 draws,
                 tune=tune,
@@ -67,9 +65,7 @@ def sample(translation: Translation, seed: int) -> tuple[xr.Dataset, dict[str, A
                 compute_convergence_checks=False,
             )
             trace = xr.Dataset(dict(result["posterior"].data_vars))
-            # A spread of rows stands for them all; the checks cost a pass over each one.
-            stride = max(1, len(model.cell) // 20)
-            checked = trace[watched].isel({trace["shared"].dims[-1]: slice(None, None, stride)})
+            checked = trace[watched]
             checks = {
                 "r_hat": _extreme(az.rhat(checked), np.max),
                 "ess_bulk": _extreme(az.ess(checked, method="bulk"), np.min),
@@ -110,72 +106,31 @@ def _quiet() -> Iterator[None]:
 
 
 def _targets(
-    translation: Translation, trace: xr.Dataset, known: Floats | None, rng: np.random.Generator
+    model: Model, trace: xr.Dataset, known: Floats | None, seed: int
 ) -> tuple[Quantiles, Floats]:
-    """Add what was not sampled: directions that no row informs, and the rows' own effects."""
-    model = translation.description
-    targets, has_data = model.targets, model.target_has_data
+    """Given a draw of the SDs and of each row's true value, the targets are exactly normal."""
+    rng, layout, rows = np.random.default_rng(seed), Layout(model), model.observations
+    is_latent = rows.kind != Kind.MEASURED
+    count = DRAWS if is_latent.any() else DRAWS // 4
 
-    def flat(name: str) -> Floats:
+    def thinned(name: str) -> Floats:
         values = trace[name].to_numpy()
-        return values.reshape(-1, *values.shape[2:])
+        values = values.reshape(-1, *values.shape[2:])
+        return values[np.linspace(0, len(values), count, endpoint=False).astype(int)]
 
-    sds = np.column_stack([flat(f"sd_{term.name}") for term in model.all_terms])
-    mean = flat("coefficients") @ model.design[targets][:, model.active].T
-    variance, fresh = np.zeros((2, *mean.shape))
-    own = _own_effects(translation, sds, flat, rng)
-    for k, term in enumerate(model.terms):
-        group, sd = term.group[targets], sds[:, k, None]
-        shown = has_data | (model.own_variance or not model.is_local(term))
-        if k in own:
-            loading = translation.loading(k, targets) * shown
-            variance += (sd * loading) ** 2
-            fresh += own[k][:, group] * loading
-            continue
-        effect = translation.effects[k]
-        sampled, owner = flat(f"effect_{term.name}"), np.nonzero(effect.informed)[0]
-        for each in np.unique(group):
-            at = (group == each) & shown
-            basis, informed = effect.basis[targets[at]].T, effect.informed[each]
-            mean[:, at] += sampled[:, owner == each] @ basis[informed]
-            variance[:, at] += sd**2 * (basis[~informed] ** 2).sum(axis=0)
-            fresh[:, at] += (
-                sd * rng.standard_normal((len(sd), (~informed).sum())) @ basis[~informed]
-            )
-    if known is not None and model.own_variance:
-        variance += model.study_variance(sds)[:, None] + known
+    sds = np.column_stack([thinned(f"sd_{term.name}") for term in model.all_terms])
+    values = np.tile(rows.value, (count, 1))
+    if is_latent.any():
+        values[:, is_latent] = thinned("latent")
+    results = []
+    for point, value in zip(np.maximum(sds, SMALLEST_SD), values, strict=True):
+        each = Conditional(layout, point, value, rows.variance)
+        results.append((*each.at(layout.target_slot), each.sample(rng, DRAWS // count)[0]))
+    mean, variance, draws = map(np.array, zip(*results, strict=True))
+    if known is not None:
+        variance += model.row_variance(sds, known)
 
-    draws = mean + fresh
-    quantiles = Quantiles.of_draws(draws)
-    smooth = ~has_data & (variance.mean(axis=0) > 0.05 * mean.var(axis=0))
-    mixture = Quantiles.of_mixture(np.ones(1), mean.T[smooth], variance.T[smooth])
-    return quantiles.replacing(smooth, mixture), draws
-
-
-def _own_effects(
-    translation: Translation, sds: Floats, flat: Any, rng: np.random.Generator
-) -> dict[int, Floats]:
-    """Draws x groups of the terms that joined the likelihood, given what each row showed."""
-    model, rows = translation.description, translation.description.observations
-    shared = flat("shared")
-    effects, scales = {}, {}
-    prior = np.sqrt(rows.variance) * rng.standard_normal(shared.shape)
-    for k in translation.own:
-        group, points = model.all_terms[k].group, translation.points[k]
-        effects[k] = sds[:, k, None] * rng.standard_normal((len(sds), group.max() + 1))
-        scales[k] = sds[:, k, None] * translation.loading(k, points)
-        prior += effects[k][:, group[points]] * translation.loading(k, points)
-    variance = sum(scale**2 for scale in scales.values()) + rows.variance
-
-    residual = rows.value - shared
-    if (counts := rows.kind == Kind.COUNT).any():
-        residual[:, counts] = flat("count_rate") - shared[:, counts]
-    for kind, side in ((Kind.BELOW, 1), (Kind.ABOVE, -1)):
-        at = rows.kind == kind
-        sd = side * np.sqrt(variance[:, at])
-        below = log_ndtr(residual[:, at] / sd) - rng.standard_exponential(sd.shape)
-        residual[:, at] = sd * ndtri_exp(below)
-    for k, scale in scales.items():
-        group = model.all_terms[k].group[translation.points[k]]
-        effects[k][:, group] += sds[:, k, None] * scale * (residual - prior) / variance
-    return effects
+    draws = draws.reshape(DRAWS, -1)
+    is_smooth = variance.mean(axis=0) > 0.05 * mean.var(axis=0)
+    mixture = Quantiles.of_mixture(np.ones(1), mean.T[is_smooth], variance.T[is_smooth])
+    return Quantiles.of_draws(draws).replacing(is_smooth, mixture), draws

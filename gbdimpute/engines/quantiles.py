@@ -92,7 +92,7 @@ class Quantiles:
     def of_mixture(cls, weight: Floats, mean: Floats, variance: Floats) -> Quantiles:
         """Of normal mixtures, from their CDF. Arguments broadcast to targets x components."""
         arrays = np.broadcast_arrays(weight, mean, np.maximum(variance, 1e-18))
-        step = max(1, 200_000 // arrays[0].shape[1])
+        step = max(1, 200_000 // max(arrays[0].shape[1], 1000))
         blocks = [
             _invert(*merged(*(array[start : start + step] for array in arrays)))
             for start in range(0, len(arrays[0]), step)

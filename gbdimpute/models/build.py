@@ -11,7 +11,7 @@ from gbdimpute.models import kernels
 from gbdimpute.models.dataset import Dataset
 from gbdimpute.models.description import Model, Term
 from gbdimpute.models.likelihood import Observations, observe
-from gbdimpute.models.likeness import likeness_terms
+from gbdimpute.models.likeness import STANDARD_CLUSTERS, likeness_terms, unit_covariates
 from gbdimpute.models.priors import FLAT, Prior
 from gbdimpute.models.recipes import Recipe
 
@@ -26,25 +26,19 @@ _CHANGE_COMPONENTS = 8
 
 def clusters_of(recipe: Recipe, data: Dataset) -> tuple[str, ...]:
     """The recipe's groupings, else the method's usual ones among those that the units have."""
-    usual = {
-        "median": ("gems_cluster",),
-        "random": ("who_subregion",),
-        "mixed": ("who_subregion",),
-    }.get(recipe.method)
-    if usual is None:
-        found = [
-            name for name in ("who_subregion", "gbd_region", "gems_cluster") if name in data.units
-        ]
+    if recipe.shrinks:
+        found = [name for name in STANDARD_CLUSTERS if name in data.units]
         return tuple(dict.fromkeys([*(found or data.hierarchy), *recipe.cluster]))
-    if recipe.cluster:
-        return recipe.cluster
-    return usual if usual[0] in data.units else data.hierarchy[-1:] or ("world",)
+    usual = "gems_cluster" if recipe.method == "median" else "who_subregion"
+    return recipe.cluster or (
+        (usual,) if usual in data.units else data.hierarchy[-1:] or ("world",)
+    )
 
 
 def build(recipe: Recipe, data: Dataset) -> Model:
     """The model whose targets are each unit in each year to estimate, units first.
 
-    A mixed model's covariates are its last columns, and none of them is active yet.
+    Any covariates are its last columns, and none of them is active yet.
     """
     levels = _adjustments(data)
     units, years = len(data.units), np.searchsorted(data.span, data.years)
@@ -61,9 +55,12 @@ def build(recipe: Recipe, data: Dataset) -> Model:
         columns["per_decade"] = (prior, kernels.decades(np.array(data.span))[year])
     columns |= {name: (_ADJUSTMENT, cells[:, j]) for j, name in enumerate(levels, 2)}
     always = len(columns)
-    if recipe.method == "mixed" and data.covariates is not None:
-        prior, values = recipe.prior("coefficients", FLAT), data.covariate_values[unit, year]
-        for name, column in zip(data.covariates.names, values.T, strict=True):
+    if recipe.uses_covariates:
+        values = (
+            unit_covariates(data)[unit] if recipe.shrinks else data.covariate_values[unit, year]
+        )
+        prior = recipe.prior("coefficients", FLAT)
+        for name, column in zip(data.covariate_names, values.T, strict=True):
             taken = name in columns or name.startswith("sd_")
             columns[f"covariate {name}" if taken else name] = (prior, column)
 
@@ -93,7 +90,7 @@ def build(recipe: Recipe, data: Dataset) -> Model:
 
 def _unit_terms(recipe: Recipe, data: Dataset) -> list[Term]:
     clusters = clusters_of(recipe, data)
-    if recipe.method not in ("random", "mixed"):
+    if recipe.shrinks:
         return likeness_terms(data, clusters)
     between = recipe.prior("sd_cluster", _BETWEEN)
     terms = [
@@ -115,7 +112,7 @@ def _time_terms(recipe: Recipe, data: Dataset, unit: Ints, year: Ints) -> list[T
             terms.append(Term("region_trend", _SLIGHT, region, year, kernels.factor(smooth, 0.98)))
         terms.append(Term("country_trend", _SLIGHT, unit, year, kernels.factor(smooth)))
     cell = unit * len(span) + year
-    if recipe.method not in ("random", "mixed"):
+    if recipe.shrinks:
         # Apart from the covariates' levels, so that trends cannot dictate how countries differ.
         values = data.covariate_values
         change = (values - values.mean(axis=1, keepdims=True)).reshape(len(values) * len(span), -1)

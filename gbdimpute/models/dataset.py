@@ -14,6 +14,7 @@ from gbdimpute.models.links import Link
 # Below these, a spread between units cannot be told at all.
 FEWEST_UNITS = 4
 FEWEST_POSITIVE = 3
+DECISION_COLUMNS = ["step", "subject", "decision", "reason"]
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,10 @@ class Dataset:
         if self.covariates is None:
             return np.empty((len(self.units), len(self.span), 0))
         return self.covariates.values
+
+    @property
+    def covariate_names(self) -> tuple[str, ...]:
+        return self.covariates.names if self.covariates else ()
 
     def codes(self, grouping: str) -> Ints:
         """Each unit's group as a number. The grouping `world` holds them all."""

@@ -97,9 +97,13 @@ class Model:
         owner[term.group] = self.unit
         return bool((owner[term.group] == self.unit).all())
 
-    def study_variance(self, sds: Floats) -> Floats:
-        """What a new row adds to its cell's variance, for SDs along the last axis."""
-        return (sds[..., len(self.terms) :] ** 2).sum(axis=-1)
+    def row_variance(self, sds: Floats, known: Floats) -> Floats:
+        """What new rows add to their cells' variance, for SDs along the last axis.
+
+        Nothing without `own_variance`, so that a cluster mean's interval is judged as it is quoted.
+        """
+        study = (sds[..., len(self.terms) :] ** 2).sum(axis=-1, keepdims=True)
+        return (study + known) * self.own_variance
 
     def holding_out(self, rows: Mask) -> Model:
         """The model without these rows, and with their cells as its targets."""

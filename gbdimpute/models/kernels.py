@@ -1,12 +1,9 @@
 """Kinds of likeness between units and between years, as factors of their covariance."""
 
 import numpy as np
-import pandas as pd
-from scipy.special import ndtri
 
 from gbdimpute.arrays import Floats
 
-EARTH_RADIUS_KM = 6371.0
 TREND_YEARS = 10.0
 
 
@@ -25,11 +22,11 @@ def distances(points: Floats) -> Floats:
     return result
 
 
-def chord_km(latitude: Floats, longitude: Floats) -> Floats:
-    """Straight-line distances through the globe, on which every kernel stays valid."""
+def on_sphere(latitude: Floats, longitude: Floats) -> Floats:
+    """Points in space. On their straight-line distances every kernel stays valid."""
     north, east = np.radians(latitude), np.radians(longitude)
     points = [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-    return EARTH_RADIUS_KM * distances(np.column_stack(points))
+    return np.column_stack(points)
 
 
 def matern(distance: Floats) -> Floats:
@@ -44,10 +41,3 @@ def smooth_in_time(years: Floats) -> Floats:
 
 def decades(years: Floats) -> Floats:
     return (years - years.mean()) / 10
-
-
-def normal_scores(values: Floats) -> Floats:
-    """Each column by its ranks, so that no unit's extreme value rules a kernel."""
-    ranks = pd.DataFrame(values.round(10)).rank().to_numpy()
-    scores = ndtri((ranks - 0.5) / len(values))
-    return (scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-12)

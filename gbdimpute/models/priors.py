@@ -24,7 +24,7 @@ COEFFICIENT_FAMILIES = {"flat": (), "normal": ("mean", "sd")}
 # `share(w)` is HalfNormal(w * s), with one s^2 ~ InverseGamma(DF / 2, DF * SCALE^2 / 2) common
 # to all such terms. It adapts to the outcome's spread without ever looking at the outcome.
 SHARE_DF = 4.0
-SHARE_SCALE = 1.2
+SHARE_SCALE = 1.6
 SMALLEST_SD = 1e-4
 
 

@@ -12,12 +12,13 @@ from gbdimpute.errors import InputError
 from gbdimpute.models.priors import Prior, parse_prior
 
 DEFAULT = "gp"
-METHODS = ("median", "random", "mixed", "gp")
+METHODS = ("median", "random", "mixed", "gp", "stack")
 _INTERVALS = {
     "median": ("predictive", "bootstrap"),
     "random": ("predictive", "subregion_mean"),
     "mixed": ("predictive", "given_selection", "subregion_mean"),
     "gp": ("predictive", "subregion_mean"),
+    "stack": ("predictive",),
 }
 _CHOICES = {
     "selection": ("in_fold", "once"),
@@ -72,6 +73,11 @@ class Recipe:
     @property
     def uses_covariates(self) -> bool:
         return self.method not in ("median", "random")
+
+    @property
+    def shrinks(self) -> bool:
+        """Whether the terms are those of `gp`, rather than the paper's."""
+        return self.method in ("gp", "stack")
 
     def prior(self, name: str, default: Prior) -> Prior:
         """The user's prior for `sd_TERM` or for a coefficient, else the default."""

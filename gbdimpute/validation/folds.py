@@ -29,7 +29,7 @@ def held_out(method: Method, fold: Ints, seed: int) -> pd.DataFrame:
     """Refit for each fold of rows. Rows in a negative fold only ever train."""
     values = np.empty((len(fold), len(SCORES)))
     for each in np.unique(fold[fold >= 0]):
-        values[fold == each] = method.predict(fold == each).values
+        values[fold == each] = method.predict(fold == each, rough=True).values
     table = score_rows(method.data, fold, Quantiles(values[fold >= 0]), seed)
     table.insert(0, "model", method.recipe.label)
     return table
@@ -67,7 +67,7 @@ def selection_frequency(methods: Sequence[Method]) -> pd.DataFrame:
     rows = []
     for method in methods:
         if isinstance(method, Bayesian) and method.recipe.method == "mixed":
-            units, final = method.data.row_unit, method.selected()
+            units, final = method.data.row_unit, method.selected(method.no_rows)
             folds = [method.selected(units == unit) for unit in np.unique(units)]
             counts = Counter(dict.fromkeys(final, 0))
             counts.update(name for fold in folds for name in fold)
@@ -103,7 +103,7 @@ def learning_curve(method: Method, samples: int, seed: int) -> pd.DataFrame:
 def _mean_errors(method: Method, hidden: Mask) -> list[float]:
     unit = method.data.row_unit[hidden]
     weight = 1 / np.bincount(unit)[unit]
-    errors = absolute_errors(method.data, hidden, method.predict(hidden).median)
+    errors = absolute_errors(method.data, hidden, method.predict(hidden, rough=True).median)
     return [float(np.average(error, weights=weight)) for error in errors]
 
 

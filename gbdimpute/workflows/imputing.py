@@ -50,12 +50,12 @@ def impute(data: Source, model: str | Path | Recipe = DEFAULT, **options: Any) -
 
 def pymc_model(data: Source, model: str | Path | Recipe = DEFAULT, **options: Any) -> pm.Model:
     """The `pm.Model` that `impute` samples with `engine="pymc"`, to inspect or extend."""
-    from gbdimpute.engines.pymc_model import Translation
+    from gbdimpute.engines.pymc_model import to_pymc
 
     method = set_up(data, model, Options.of(options))[0]
     if not isinstance(method, Bayesian):
         raise InputError(f"{method.recipe.label} is not a Bayesian model, so it has no PyMC form.")
-    return Translation(method.model).model
+    return to_pymc(method.model)
 
 
 def set_up(

@@ -12,14 +12,14 @@ from gbdimpute import inputs, reference
 from gbdimpute.covariates import prepare
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import Evidence, Source, Units
-from gbdimpute.models.dataset import FEWEST_POSITIVE, FEWEST_UNITS, Dataset
+from gbdimpute.models.dataset import DECISION_COLUMNS, FEWEST_POSITIVE, FEWEST_UNITS, Dataset
 from gbdimpute.models.links import Link
 from gbdimpute.models.recipes import Recipe
+from gbdimpute.workflows.denominators import denominators, with_population
 from gbdimpute.workflows.options import MOST_YEARS, Options, listed
 
 MOST_UNITS = 2000
 MOST_ROWS = 200_000
-_DECISION_COLUMNS = ["step", "subject", "decision", "reason"]
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def load(
 
     modelled = ~units.table.index.isin(free)
     data = Dataset(
-        units=units.table[modelled],
+        units=with_population(units, years[-1])[modelled],
         hierarchy=units.hierarchy,
         rows=_in_fixed_order(rows, options),
         years=years,
@@ -117,16 +117,16 @@ def load(
     if data.observations.bare.any():
         notes.append(_censoring_note(data))
 
-    denominators, more_ledgers, more_notes = _denominators(options, units, years)
+    sizes, more_ledgers, more_notes = denominators(options, units, years)
     notes += more_notes
     stated = pd.DataFrame(
-        [("inputs", "run", "noted", note) for note in notes], columns=_DECISION_COLUMNS
+        [("inputs", "run", "noted", note) for note in notes], columns=DECISION_COLUMNS
     )
     return Loaded(
         data,
         units,
         evidence,
-        denominators,
+        sizes,
         pd.concat([ledger, *ledgers, *more_ledgers], ignore_index=True),
         pd.concat([stated, *decisions], ignore_index=True),
         tuple(notes),
@@ -293,45 +293,3 @@ def _censoring_note(data: Dataset) -> str:
         f"{rows.bare.sum() - zeros} values of 100% are read as above {high:.4g}, the largest other"
     )
     return "; ".join(parts * (zeros > 0) + [full] * int(rows.bare.sum() > zeros)) + "."
-
-
-def _denominators(
-    options: Options, units: Units, years: tuple[int, ...]
-) -> tuple[pd.DataFrame, list[pd.DataFrame], list[str]]:
-    """Each unit's size in its nearest year."""
-    source, codes = options.denominator, units.table.index
-    ledgers, notes = [], []
-    if not isinstance(source, str) or source not in ("population", "births"):
-        table, ledger = inputs.read_denominators(source, units, reading=options.reading)
-        ledgers.append(ledger)
-        if len(lacking := codes.difference(table.dropna(subset="size")["iso3"])):
-            raise InputError(
-                f"The denominators lack {', '.join(lacking[:20])}"
-                f"{' and others' if len(lacking) > 20 else ''}. Totals need every unit: add them."
-            )
-    elif units.is_who:
-        table = reference.populations().rename(columns={source: "size"})
-    elif source in units.table and units.table[source].notna().all():
-        table = units.table[source].rename("size").reset_index().assign(year=np.nan)
-    else:
-        note = f"There are no totals, as the units lack a {source} column. Give --denominator FILE."
-        return pd.DataFrame(np.nan, codes, list(years)), [], [note]
-
-    table = table.dropna(subset="size")
-    chosen = {}
-    for year in years:
-        gap = (table["year"] - year - 0.25).abs().fillna(1e6)
-        chosen[year] = table.loc[gap.groupby(table["iso3"]).idxmin()].set_index("iso3").loc[codes]
-    used = pd.concat(chosen, names=["target"]).reset_index()
-    if len(off := used[used["year"].notna() & (used["year"] != used["target"])]):
-        notes.append(
-            f"Denominators of {off['iso3'].nunique()} countries are from the nearest year, up to "
-            f"{(off['year'] - off['target']).abs().max():.0f} away."
-        )
-    if isinstance(source, str) and source == "births" and "birth_rate_year" in used:
-        gap = (used["birth_rate_year"] - used["target"]).abs()
-        notes.append(
-            f"Births are population times a birth rate from a median of {gap.median():.0f} years "
-            "away. Give your own with --denominator FILE."
-        )
-    return pd.DataFrame({year: rows["size"] for year, rows in chosen.items()}), ledgers, notes

@@ -37,7 +37,7 @@ def record(
         "who_members": loaded.units.is_who,
         "groupings": list(loaded.units.groupings),
         "hierarchy": list(data.hierarchy),
-        "covariates": list(data.covariates.names) if data.covariates else [],
+        "covariates": list(data.covariate_names),
         "notes": list(loaded.notes),
         "seed": int(options.seed),
         "settings": _plain(vars(options)),

@@ -74,5 +74,5 @@ def test_selecting_once_leaks_which_is_why_it_is_not_the_default():
     each = method("paper-2015", table, **options("exact"))
     honest = method("mixed", table, **options("exact"))
     folds = [each.data.row_unit == unit for unit in each.data.row_unit]
-    assert {tuple(each.selected(rows)) for rows in folds} == {tuple(each.selected())}
-    assert len({honest._select(rows).alpha for rows in folds}) > 1
+    assert {tuple(each.selected(rows)) for rows in folds} == {tuple(each.selected(each.no_rows))}
+    assert len({honest.chooser.without(rows).inflation for rows in folds}) > 1
