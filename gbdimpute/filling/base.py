@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gbdimpute.errors import InputError
-from gbdimpute.filling.chains import Layout
+from gbdimpute.filling.chains import Layout, stream
 from gbdimpute.filling.schema import Kinds, Schema
 
-Table = pd.DataFrame | np.ndarray
+Table: TypeAlias = pd.DataFrame | np.ndarray
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -100,7 +100,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return filled if as_frame else filled.to_numpy()
 
     def _rng(self, *purpose: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, *purpose])
+        return stream(self.seed, *purpose)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -17,6 +17,11 @@ import numpy as np
 BATCH_CELLS = 2**18
 
 
+def stream(seed: int, *purpose: int) -> np.random.Generator:
+    """A generator unrelated to `default_rng(seed)`, which may well have made the data."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(2015, *purpose)))
+
+
 class Layout:
     """How a table becomes a design matrix: a constant, standardised numbers, and indicators.
 

@@ -90,7 +90,7 @@ class LeafDonors:
     def draw(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         draws = np.empty(rows.shape[:2])
         for chain, (forest, y) in enumerate(self.forests):
-            tree = rng.integers(len(forest.roots), size=rows.shape[1])
+            tree: np.ndarray = rng.integers(len(forest.roots), size=rows.shape[1:2])
             leaves = forest.leaves(rows[chain][:, self.inputs])[tree, np.arange(len(tree))]
             place = rng.integers(forest.nodes[leaves, START], forest.nodes[leaves, STOP])
             first = np.cumsum([0, *map(len, forest.members)])

@@ -83,10 +83,10 @@ class NeighbourImputer(Imputer):
             )
         slots = np.full(wanted.T.shape, -1)
         slots[wanted.T] = np.arange(wanted.sum())
-        scaled = [((t - self.low_) / self.span_).T.astype(np.float32, "C") for t in (rows, donors)]
+        own, other = (((t - self.low_) / self.span_).T.astype("f4", "C") for t in (rows, donors))
         spots = rng.random((len(weights), wanted.sum()))
         values, levels = np.ascontiguousarray(donors.T), self.layout_.levels
-        return _nearest(*scaled, values, levels, slots, self.k, self.m > 1, weights, spots)
+        return _nearest(own, other, values, levels, slots, self.k, self.m > 1, weights, spots)
 
 
 @njit(cache=True, error_model="numpy", nogil=True)

@@ -21,7 +21,7 @@ def convergence(imputer: ChainedImputer) -> pd.DataFrame:
     """For each filled column, how the mean of its draws behaves in the second half of the run.
 
     `rhat` compares chains (Gelman and Rubin 1992). `drift` is the common trend, in SDs between
-    chains; `is_drifting` marks one that is both large and beyond chance, and calls for more
+    chains; `is_unsettled` marks either if it is large and beyond chance, and calls for more
     iterations. Under 2 chains or 4 iterations there is nothing to judge and the table is empty.
     """
     means = imputer.trace_[:, :, :, 0]
@@ -29,7 +29,7 @@ def convergence(imputer: ChainedImputer) -> pd.DataFrame:
     filled = ~np.isnan(means[0, 0]) & (m > 1 and iterations > 3)
     names = [name for name, use in zip(imputer.schema_.names, filled, strict=True) if use]
     if not names:
-        return pd.DataFrame(columns=["column", "rhat", "drift", "is_drifting"])
+        return pd.DataFrame(columns=["column", "rhat", "drift", "is_unsettled"])
     late = means[:, iterations // 2 :, filled]
     n, within = late.shape[1], late.var(axis=1, ddof=1).mean(axis=0) + 1e-300
     rhat = np.sqrt((n - 1) / n + late.mean(axis=1).var(axis=0, ddof=1) / within)
@@ -40,7 +40,7 @@ def convergence(imputer: ChainedImputer) -> pd.DataFrame:
         "column": names,
         "rhat": rhat,
         "drift": drift,
-        "is_drifting": is_real & (abs(drift) > 0.5),
+        "is_unsettled": (is_real & (abs(drift) > 0.5)) | (rhat > 1.5 + 3 / m),
     }
     return pd.DataFrame(table)
 

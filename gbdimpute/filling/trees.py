@@ -74,7 +74,7 @@ def grow(
             for word in range(4):
                 marks, occupied[word] = occupied[word], 0
                 while marks:
-                    at = 64 * word + np.int64(trailing_zeros(marks))
+                    at = 64 * word + np.int64(trailing_zeros(marks))  # type: ignore[call-arg]
                     marks &= marks - one
                     left = right = 0.0
                     for c in range(channels):

@@ -168,7 +168,8 @@ def _analyse(model: _Model, name: str, settings: Settings) -> pd.DataFrame:
     elif how == "single":
         estimate, variance = _imputed_fits(model, replace(settings, m=1), imputer)[0]
     else:
-        pooled = pool(*np.moveaxis(_imputed_fits(model, settings, imputer), 1, 0), df)
+        fits = np.array(_imputed_fits(model, settings, imputer))
+        pooled = pool(fits[:, 0], fits[:, 1], df)
         estimate, variance, df = pooled.estimate, pooled.se**2, pooled.df
         extra = {"fmi": pooled.fmi, "mc_error": pooled.mc_error}
     se = np.sqrt(variance) + 0 * estimate

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from gbdimpute.errors import InputError
+from gbdimpute.filling.chains import stream
 from gbdimpute.filling.schema import Kinds, Schema
 from gbdimpute.records.cases import read_cases
 from gbdimpute.records.features import independent_columns, with_intercept
@@ -143,7 +144,7 @@ def importance(
     >>> importance(cases.assign(ill=cases.dose > 0), "ill").table.predictor[0]
     'dose'
     """
-    cases, rng = read_cases(frame, outcome, **roles), np.random.default_rng(seed)
+    cases, rng = read_cases(frame, outcome, **roles), stream(seed, 4)
     X, y = cases.features[cases.known], cases.outcome[cases.known].astype(int)
     if X.shape[1] == 0 or np.bincount(y, minlength=2).min() < FOLDS:
         raise InputError(f"Importance needs a predictor and {FOLDS} known outcomes of each class.")

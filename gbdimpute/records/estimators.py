@@ -194,7 +194,8 @@ def imputation(
         means.append([weighted_mean(cases.design, y[rows], rows) for rows in domains])
     if single:
         return Figures([report(cases, r, *x) for r, x in zip(domains, means[0], strict=True)], risk)
-    pooled = pool(*np.moveaxis(means, 2, 0), [max(cases.design.df(rows), 1) for rows in domains])
+    estimates, variances = np.moveaxis(np.array(means), 2, 0)
+    pooled = pool(estimates, variances, [max(cases.design.df(rows), 1) for rows in domains])
     figures = [
         report(cases, rows, p.estimate, p.se**2, p.df) | {"fmi": p.fmi, "mc_error": p.mc_error}
         for rows, p in zip(domains, pooled.itertuples(), strict=True)

@@ -49,7 +49,7 @@ def read_events(
         raise InputError(f"{where} has no known value, so there is nothing to estimate from.")
     if yes & (no | blank) or no & blank:
         raise InputError(f"{where}: a value can be only one of event, non-event and unknown.")
-    plain = next((pair for pair in _PLAIN if classes <= set(pair)), ())
+    plain: tuple[str, ...] = next((pair for pair in _PLAIN if classes <= set(pair)), ())
     if not yes and not plain:
         raise InputError(f"{where}: say which value is meant with --{option}. It has: {choices}.")
     yes = yes or {plain[0]}

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import expit
 
 from gbdimpute.errors import InputError
+from gbdimpute.filling.chains import stream
 from gbdimpute.filling.checks import listed, require_choice, require_columns
 from gbdimpute.filling.schema import Schema
 from gbdimpute.records.events import read_events, spelling
@@ -58,7 +59,8 @@ class Scenario:
     def hide(self, frame: pd.DataFrame, seed: int | np.random.Generator = 0) -> pd.DataFrame:
         """A copy of `frame` with holes."""
         require_columns(frame, self.columns)
-        rng, holed = np.random.default_rng(seed), frame.copy()
+        rng = seed if isinstance(seed, np.random.Generator) else stream(seed, 3)
+        holed = frame.copy()
         exposed = _term(frame, self.within) > 0 if self.within else np.ones(len(frame), dtype=bool)
         for name in frame:
             rate = self.rate if name in self.columns else self.others

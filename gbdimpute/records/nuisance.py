@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from gbdimpute.filling.chains import stream
 from gbdimpute.filling.logistic import fit_logistic
 from gbdimpute.records.cases import Cases
 from gbdimpute.records.features import independent_columns, with_intercept
@@ -47,7 +48,7 @@ def cross_fit(cases: Cases, settings: Settings) -> CrossFit:
     if known.all():
         return CrossFit(cases.outcome, np.ones(len(known)), [])
     kind = np.nan_to_num(cases.outcome, nan=2)
-    fold = deal_folds(kind, FOLDS, np.random.default_rng(settings.seed))
+    fold = deal_folds(kind, FOLDS, stream(settings.seed, 4))
 
     def held_out(learner: str, target: np.ndarray, usable: np.ndarray) -> np.ndarray:
         chance = np.full(len(target), target[usable].mean())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from gbdimpute.errors import FitError, InputError
+from gbdimpute.filling.chains import stream
 from gbdimpute.progress import track
 from gbdimpute.records.hiding import Scenario
 from gbdimpute.records.results import Result
@@ -34,7 +35,7 @@ class Trial:
 
 Scores = Mapping[str, Any]
 Method = Callable[[Trial], Scores | Sequence[Scores]]
-Source = pd.DataFrame | Callable[[np.random.Generator], pd.DataFrame]
+Source: TypeAlias = pd.DataFrame | Callable[[np.random.Generator], pd.DataFrame]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -103,7 +104,7 @@ def _repeat(
     repeat: int,
 ) -> list[dict]:
     # Scenarios share a repeat's random numbers, which sharpens the contrasts between them.
-    rng = np.random.default_rng([seed, repeat])
+    rng = stream(seed, 5, repeat)
     table = source if isinstance(source, pd.DataFrame) else source(rng)
     rows, origin = round(scenario.size * len(table)), np.arange(len(table))
     if resample or rows != len(table):

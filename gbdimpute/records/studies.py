@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -57,7 +57,7 @@ def _estimating(frame: pd.DataFrame, methods: Sequence[str], outcome: str, **rol
 
     def run(name: str, trial: Trial) -> dict:
         cases = read_cases(trial.holed, outcome, **roles)
-        figures = choose_method(name, Settings(**given | {"seed": trial.seed}))(cases)
+        figures = choose_method(name, replace(Settings(**given), seed=trial.seed))(cases)
         row = figures.rows[0]
         scores = {key: row[key] for key in ("estimate", "lower", "upper", "bounded") if key in row}
         # Resampling makes twins, and a row whose twin is known would be too easy to classify.
@@ -79,7 +79,7 @@ def _associating(
 ) -> Contest:
     given = {key: options.pop(key) for key in ("learner", "tune", "m") if key in options}
     frame, notes = _population(frame, outcome, options)
-    fit = partial(associate, outcome=outcome, terms=terms, **given, **options)
+    fit: Callable = partial(associate, outcome=outcome, terms=terms, **given, **options)
     truth = fit(frame, methods=["complete-case"]).table.set_index("term").estimate
 
     def run(name: str, trial: Trial) -> list[dict]:

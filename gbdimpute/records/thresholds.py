@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from gbdimpute.errors import InputError
+from gbdimpute.filling.chains import stream
 from gbdimpute.filling.checks import require_choice
 from gbdimpute.records.cases import Cases
 from gbdimpute.records.estimators import Figures, report, weighted_mean
@@ -52,7 +53,7 @@ def threshold(cases: Cases, settings: Settings, adjust: bool = False) -> Figures
     y, known = np.nan_to_num(cases.outcome, nan=2).astype(int), cases.known
     if min((y == 0).sum(), (y == 1).sum()) < 10:
         raise InputError("A threshold needs at least 10 known outcomes of each class.")
-    fold = deal_folds(y, 100, np.random.default_rng(settings.seed)) * 61 % 100  # evenly spread
+    fold = deal_folds(y, 100, stream(settings.seed, 4)) * 61 % 100  # evenly spread
     train, check = (
         known & (fold < 100 * settings.training),
         known & (fold >= 100 * settings.training),

@@ -95,9 +95,9 @@ def fill(
     elif not isinstance(imputer, filling.ChainedImputer) or method == "missforest":
         notes.append(f"For several tables, '{method}' draws at random in place of its best guess.")
     chains = filling.convergence(imputer) if hasattr(imputer, "trace_") else pd.DataFrame()
-    if len(chains) and chains.is_drifting.any():
+    if len(chains) and chains.is_unsettled.any():
         notes.append(
-            f"Still drifting: {listed(chains.column[chains.is_drifting])}. Raise --iterations."
+            f"Not settled: {listed(chains.column[chains.is_unsettled])}. Raise --iterations."
         )
     whole = [c.name for c in imputer.schema_.columns if _is_whole(frame[c.name])]
     with results_folder(out, "fill", notes) as folder:
