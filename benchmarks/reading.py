@@ -3,8 +3,8 @@
     python benchmarks/reading.py [--megabytes 200]
 
 The files are synthetic: a wide one laid out like the World Bank's bulk download, a long one like
-FAO's, and a million patient records. Each reader runs in a fresh process (not on Windows, which
-lacks the resource module); the best CPU time of three is shown, imports of pandas excluded.
+FAO's, and a million patient records. Each reader runs in a fresh process (Linux only, for its
+peak memory); the best CPU time of three is shown, imports of pandas excluded.
 """
 
 from __future__ import annotations
@@ -21,13 +21,13 @@ import pandas as pd
 from gbdimpute.reference import members
 
 MEASURE = """
-import resource, sys, time
+import re, sys, time
 import pandas as pd
 path = sys.argv[1]
 start = time.process_time()
 {code}
 seconds = time.process_time() - start
-print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+print(seconds, int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1e6)
 """
 OURS = "from gbdimpute.inputs import *; "
 READERS = {

@@ -5,7 +5,7 @@ from gbdimpute.inputs.indicators import read_covariates, read_denominators
 from gbdimpute.inputs.lists import read_unit_list
 from gbdimpute.inputs.plain import read_table
 from gbdimpute.inputs.reading import Reading
-from gbdimpute.inputs.tables import Source
+from gbdimpute.inputs.sources import Source
 from gbdimpute.inputs.units import Units, read_units
 
 __all__ = [

@@ -42,7 +42,8 @@ def find_bounds(columns: Iterable[str]) -> dict[str, Bound]:
     >>> find_bounds(["rate", "low_birthweight", "90% CI upper"])
     {'90% CI upper': Bound(kind='percentile', percent=95.0, owner=None)}
     """
-    found, marked, owners = {}, {}, {}
+    found, marked = {}, {}
+    owners: dict[str, str] = {}
     for name in columns:
         text = re.sub(r"\b(standard|std) err(or)?\b", "se", words(as_typed(name)))
         parts = re.sub(r"\b(logse|selog)\b", "log se", text).split()

@@ -80,20 +80,20 @@ def assign(
 
     named = {role: column for role, column in found.items() if column and role != "country"}
     free = [c for c in table.cells if c not in (*places, *named.values(), *adjusted.values())]
+    is_review = bool(first(table.cells, ["valuex", "valuemean", "valuemedian"])) and any(
+        fold(name).startswith("reflocation") for name in table.cells
+    )
     for role, names in vocabulary.ROLES.items():
-        if role not in choice and (matches := among(free, names)):
+        # In a review sheet, rows with a sample size keep it; only the others are national.
+        is_open = role not in choice or (role == "denominator" and national and is_review)
+        if is_open and (matches := among(free, names)):
             named[role] = matches[0]
             free.remove(matches[0])
             if role in ("cases", "denominator") and fold(matches[0]) != role and matches[1:]:
                 faults.append(_several(table, role, matches))
-    if "value_x" in map(str.casefold, named.values()) or "per" in named:
-        faults = []
     bounds = find_bounds(c for c in table.cells if c in free or c == named.get("value"))
     bounds.pop(named.get("value", ""), None)
     free = [c for c in free if c not in bounds]
-    is_review = bool(first(table.cells, ["valuex", "valuemean", "valuemedian"])) and any(
-        fold(c).startswith("reflocation") for c in table.cells
-    )
     usual = first(table.cells, vocabulary.VALUES)
     has_counts = "cases" in named and ("denominator" in named or national is not None)
     if "value" not in choice and not is_review:
@@ -107,7 +107,7 @@ def assign(
     is_usual = usual is None or value in (usual, None)
     if value and not is_usual:  # the file's own counts and bounds are about its own value
         named = {r: c for r, c in named.items() if r in choice or r not in ("cases", "denominator")}
-    if faults and "cases" in named and ("denominator" in named or not value):
+    if faults and not is_review and "cases" in named and ("denominator" in named or not value):
         raise InputError(*faults)
     if value and value == usual:
         shown = {

@@ -21,6 +21,7 @@ from gbdimpute.inputs.messages import at
 
 _SAMPLE = 300_000  # characters
 _REPEATING = re.compile(r"[^\W\d]{3}|^\s*(19|20)\d\d\s*$")  # words and years
+_UNCLOSED = "a quotation mark is never closed. Close it."
 _LABELS = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -30,6 +31,8 @@ def read_delimited(path: Path) -> tuple[pd.DataFrame, str]:
     if not sample.strip():
         raise InputError(f"{path.name}: the file is empty. It needs a header and data rows.")
     separator, rows = _dialect(sample)
+    if row := _runaway_quote(sample, separator):
+        raise InputError(f"{at(path.name, [row])}: {_UNCLOSED}")
     source: Path | pa.BufferReader = path
     # Arrow takes no space between a separator and a quote, and wants a last line ended.
     is_spaced = f'{separator} "' in sample and f'{separator}"' not in sample
@@ -62,22 +65,33 @@ def read_delimited(path: Path) -> tuple[pd.DataFrame, str]:
         odd = {row: next(_reader(line, separator), []) for row, line in ragged.items()}
     except (pa.ArrowInvalid, csv.Error, UnicodeDecodeError):
         read_text(path)  # names the row if the encoding is at fault
-        raise InputError(f"{path.name}: a quotation mark is never closed. Close it.") from None
+        raise InputError(f"{path.name}: {_UNCLOSED}") from None
     table = _with_rows(table, odd) if odd else table
     grid = table.to_pandas(
         types_mapper={pa.string(): pd.ArrowDtype(pa.string())}.get, use_threads=False
     )
     grid.columns, grid.index = pd.RangeIndex(grid.shape[1]), pd.RangeIndex(1, len(grid) + 1)
     last = [column[-1].as_py() for column in table.columns]
-    if any(cell.endswith(("\n", "\r")) for cell in last) and read_text(path).count('"') % 2:
-        raise InputError(
-            f"{at(path.name, [len(grid)])}: a quotation mark is never closed. Close it."
-        )
+    if any("\n" in cell or "\r" in cell for cell in last) and read_text(path).count('"') % 2:
+        raise InputError(f"{at(path.name, [len(grid)])}: {_UNCLOSED}")
     return grid, separator
 
 
 def _reader(text: str, separator: str) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+
+
+def _runaway_quote(sample: str, separator: str) -> int | None:
+    """The line of a quotation mark left open, which would swallow rows up to the next one."""
+    reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, strict=True)
+    while True:
+        start = reader.line_num + 1
+        try:
+            if next(reader, None) is None:
+                return None
+        except csv.Error as error:
+            if reader.line_num > start and "expected after" in str(error):
+                return start
 
 
 def _dialect(sample: str) -> tuple[str, list[list[str]]]:

@@ -17,7 +17,8 @@ from gbdimpute.inputs.ledger import LONGEST, Account, row_counts, row_range
 from gbdimpute.inputs.messages import listing
 from gbdimpute.inputs.rates import read_rates
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
-from gbdimpute.inputs.tables import Source, Table, only
+from gbdimpute.inputs.sources import Source
+from gbdimpute.inputs.tables import Table, only
 from gbdimpute.inputs.units import Units
 from gbdimpute.reference.names import fold
 
@@ -45,8 +46,8 @@ class Evidence:
         counts = pd.Series(row_counts(ledger), index=ledger.index)
         units = self.rows["iso3"].nunique()
         text = (
-            f"{listing(ledger['file'].unique())}: {len(self.rows):,} of {counts.sum():,} rows used, "
-            f"from {units:,} {'country' if units == 1 else 'countries'}"
+            f"{listing(ledger['file'].unique())}: {len(self.rows):,} of {counts.sum():,} rows "
+            f"used, from {units:,} {'country' if units == 1 else 'countries'}"
         )
         if converted := (ledger["status"] == "converted").sum():
             text += f" ({converted:,} converted)"
@@ -95,7 +96,7 @@ def read_evidence(
     table = _lengthen(table, reading, choice, places)
     roles = assign(table, places, choice, adjust)
 
-    account = Account(table)
+    account = Account(table, forgives=roles.is_review)
     dates = (
         (roles.get("year"), None)
         if roles.get("year")
@@ -121,7 +122,9 @@ def read_evidence(
         raise InputError(f"--adjust cannot use {taken[0]!r}, which has a meaning of its own.")
     for name, column in roles.adjust.items():
         columns[name] = _spelled_alike(table.text(column))
-        account.fault(columns[name] == "", f"{name!r} is empty. Give every row a level.")
+        account.fault(
+            np.isin(columns[name], ["", "NA"]), f"{name!r} is empty. Give every row a level."
+        )
     account.check()
     rows = pd.DataFrame({name: values[live] for name, values in columns.items()})
     return Evidence(rows, account.ledger(), _label(account, roles), per)

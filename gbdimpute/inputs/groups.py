@@ -8,16 +8,19 @@ import pandas as pd
 
 def combine(*keys: np.ndarray) -> np.ndarray:
     """Codes 0, 1, 2, ... for the distinct combinations of the keys, which are codes or years."""
-    group, size = np.zeros(len(keys[0]), dtype=np.int64), 1
+    group, size = np.zeros(len(keys[0]), dtype=np.int32), 1
     for key in keys:
-        codes = np.fmax(key, 0).astype(np.int16) if key.dtype.kind == "f" else key
-        least, most = int(codes.min()), int(codes.max())
-        if size * (most - least + 1) > 2**60:
+        codes = np.fmax(key, 0, dtype=np.float32).astype(np.int16) if key.dtype.kind == "f" else key
+        least = int(codes.min())
+        width = int(codes.max()) - least + 1
+        if size * width > 2**30:
             group, size = _renumber(group, size)
-        group *= most - least + 1
-        group += codes
-        group -= least
-        size *= most - least + 1
+            group = group.astype(np.int64)
+        if width > 1:
+            group *= width
+            group += codes
+            group -= least
+            size *= width
     return _renumber(group, size)[0]
 
 
@@ -27,11 +30,12 @@ def _renumber(group: np.ndarray, size: int) -> tuple[np.ndarray, int]:
         return codes, len(distinct)
     present = np.zeros(size, dtype=bool)
     present[group] = True
-    if present.all():
+    used = np.flatnonzero(present)
+    if len(used) == size:
         return group, size
-    numbers = np.cumsum(present, dtype=np.int32)
-    numbers -= 1
-    return numbers[group], int(numbers[-1]) + 1
+    numbers = np.empty(size, dtype=np.int32)
+    numbers[used] = np.arange(len(used), dtype=np.int32)
+    return numbers[group], len(used)
 
 
 def examples(group: np.ndarray, *, last: bool = False) -> np.ndarray:

@@ -18,7 +18,8 @@ from gbdimpute.inputs.messages import at, listing, quoted
 from gbdimpute.inputs.places import Gazetteer
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
 from gbdimpute.inputs.selection import level_codes
-from gbdimpute.inputs.tables import TIER, Source, Table
+from gbdimpute.inputs.sources import Source
+from gbdimpute.inputs.tables import TIER, Table
 from gbdimpute.inputs.units import Units
 from gbdimpute.inputs.vocabulary import among, first, words
 from gbdimpute.reference.names import fold
@@ -37,7 +38,8 @@ class _Series:
     values: np.ndarray
 
     def keep(self, mask: np.ndarray) -> None:
-        self.rows, self.values = self.rows[mask], self.values[mask]
+        if not mask.all():
+            self.rows, self.values = self.rows[mask], self.values[mask]
 
 
 def read_covariates(

@@ -34,9 +34,9 @@ class Account:
     Texts are kept as small codes, since a table may have millions of rows.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, *, forgives: bool = False) -> None:
         size = len(table.cells)
-        self.table = table
+        self.table, self.forgives = table, forgives
         self.live = np.ones(size, dtype=bool)
         self.year = np.broadcast_to(np.nan, size)
         self.faults: list[str] = []
@@ -77,6 +77,14 @@ class Account:
         if (rows := rows & self.live).any():
             self.faults.append(f"{self.where(rows)}: {cause}")
 
+    def slip(self, rows: np.ndarray, cause: str, remedy: str) -> None:
+        """A fault in one row's figures. A review workbook is not the user's to mend, so there
+        the row is set aside instead."""
+        if self.forgives:
+            self.set_aside(rows, cause)
+        else:
+            self.fault(rows, f"{cause}. {remedy}")
+
     def where(self, rows: np.ndarray) -> str:
         labels = listing(filter(None, self.labels[pd.unique(self.spelling[rows])]), 3, "; ")
         return at(self.table.file, self.table.rows[rows].tolist()) + f" ({labels})" * bool(labels)
@@ -86,6 +94,8 @@ class Account:
         if name is None:
             return Numbers.plain(np.full(len(self.live), np.nan))
         numbers = self.table.numbers(name)
+        if self.forgives:
+            self.set_aside(numbers.unreadable & among, f"{name} is not a number")
         self.faults += self.table.number_faults(name, numbers, self.live & among)
         return numbers
 
@@ -110,11 +120,14 @@ class Account:
         rows, year = self.table.rows, self.year
         if len(rows) > LONGEST and columns is not None:
             group = combine(self.spelling, self._reason)
-            shown = examples(group)
+            shown = firsts = examples(group)
             ends = zip(
                 np.bincount(group), rows[shown], rows[examples(group, last=True)], strict=True
             )
-            rows, year = np.array([row_range(*end) for end in ends], dtype=object), np.nan
+            rows, year = (
+                np.array([row_range(*end) for end in ends], dtype=object),
+                np.full(len(firsts), np.nan),
+            )
         reason, spelling = self._reason[shown], self.spelling[shown]
         statuses = np.array(["used", "converted", "set aside"], dtype=object)
         lines = pd.DataFrame(

@@ -16,7 +16,8 @@ from gbdimpute.inputs.ledger import Account
 from gbdimpute.inputs.messages import quoted
 from gbdimpute.inputs.places import Gazetteer
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
-from gbdimpute.inputs.tables import Source, as_text, only
+from gbdimpute.inputs.sources import Source
+from gbdimpute.inputs.tables import as_text, only
 from gbdimpute.inputs.units import Units
 from gbdimpute.reference.names import fold
 
@@ -71,7 +72,8 @@ def _is_header(key: str, gazetteer: Gazetteer) -> bool:
 
 
 def _from_lines(lines: list[str], file: str, gazetteer: Gazetteer) -> list[str]:
-    codes, faults = [], []
+    codes: list[str] = []
+    faults = []
     for number, line in enumerate(lines, 1):
         where = f"{file}, row {number}" if len(lines) > 1 else file
         parts = [part for part in (p.strip(' "\ufeff') for p in re.split(r"[,;\t]", line)) if part]

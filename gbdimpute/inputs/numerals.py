@@ -57,7 +57,9 @@ class Numbers:
     def plain(cls, value: np.ndarray) -> Numbers:
         absent = np.broadcast_to(np.nan, value.shape)
         no = np.broadcast_to(False, value.shape)
-        return cls(value, absent, absent, no, no, no, np.isinf(value), no)
+        infinite = np.isinf(value)
+        value = np.where(infinite, np.nan, value) if infinite.any() else value
+        return cls(value, absent, absent, no, no, no, infinite, no)
 
     @property
     def worded(self) -> np.ndarray:
@@ -102,12 +104,14 @@ def decimal_marks(cells: Iterable[object]) -> set[str]:
 def parse(cells: pd.Series, decimal: Callable[[str], str | None]) -> Numbers:
     """Read a column. `decimal` is asked about a mark that the column itself leaves open."""
     if pd.api.types.is_numeric_dtype(cells):
+        if cells.dtype == np.float32:  # Stata's default type, in which 0.1 is 0.10000000149
+            return Numbers.plain(cells.to_numpy().astype(str).astype(float))
         return Numbers.plain(cells.to_numpy(dtype=float, na_value=np.nan))
     if isinstance(cells.dtype, pd.CategoricalDtype):
         levels = [*cells.cat.categories, ""]
         is_text = all(isinstance(level, str) for level in levels)
         numbers = parse(pd.Series(levels, dtype=TEXT if is_text else object), decimal)
-        codes = cells.cat.codes.to_numpy()
+        codes = cells.array.codes
         return Numbers(*(part[codes] for part in vars(numbers).values()))
     if is_text_typed(cells):
         value = _parse_plain(pa.array(cells), decimal)
@@ -150,7 +154,7 @@ def _parse_cell(cell: Any, settle: Callable[[str], str | None]) -> tuple[float, 
     nan = math.nan
     unreadable = (nan, nan, nan, 0, 0, 0, 1, 0)
     if isinstance(cell, Real) and not isinstance(cell, bool):
-        return (float(cell), nan, nan, 0, 0, 0, math.isinf(cell), 0)
+        return unreadable if math.isinf(cell) else (float(cell), nan, nan, 0, 0, 0, 0, 0)
     if not isinstance(cell, str):  # Decimal and the like print with a point
         return _parse_cell(str(cell), lambda mark: ".")
     text = tidy(cell)

@@ -16,7 +16,8 @@ from gbdimpute.inputs.groups import combine, examples
 from gbdimpute.inputs.ledger import Account
 from gbdimpute.inputs.messages import at, listing, option, quoted
 from gbdimpute.inputs.reading import Reading
-from gbdimpute.inputs.tables import Source, Table, as_text, load_all
+from gbdimpute.inputs.sources import Source, load_all
+from gbdimpute.inputs.tables import Table, as_text
 from gbdimpute.reference import names
 from gbdimpute.reference.names import fold
 
@@ -178,6 +179,8 @@ class Gazetteer:
             codes, texts = table.distinct(level)
             is_group = np.array([bool(vocabulary.GROUP_LEVEL.search(text)) for text in texts])
             account.set_aside(is_group[codes], _GROUP)
+            is_part = np.array([fold(text) == "subnational" for text in texts])
+            account.convert(is_part[codes], "a sub-national study, used for its country")
         reasons = np.array([match.aside for match, _ in results], dtype=object)
         for why in sorted(set(reasons) - {""}):
             account.set_aside((reasons == why)[group], why)

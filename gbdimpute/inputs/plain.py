@@ -9,7 +9,8 @@ import pandas as pd
 
 from gbdimpute.errors import InputError
 from gbdimpute.inputs.numerals import is_text_typed
-from gbdimpute.inputs.tables import Source, Table, load_all, only
+from gbdimpute.inputs.sources import Source, load_all
+from gbdimpute.inputs.tables import Table, only
 
 _CODE = re.compile(r"0\d+|\d{16,}")
 _BLANKS = ("", "NA", "#N/A", "NaN", "<NA>")
@@ -52,7 +53,7 @@ def read_table(
 
 def _is_code(cells: pd.Series) -> bool:
     """Leading zeros, or more digits than a float holds, mark an identifier."""
-    sample = cells.iloc[:: len(cells) // 5000 + 1].tolist()
+    sample = cells.iloc[:: len(cells) // 1000 + 1].tolist()
     return any(isinstance(cell, str) and _CODE.fullmatch(cell) for cell in sample)
 
 
@@ -63,5 +64,4 @@ def _texts(table: Table, name: str) -> pd.Series:
         return pd.Series(np.full(len(codes), np.nan))
     if name.casefold() in _COUNTRY_CODES and all(len(text) == 2 for text in texts[~blank]):
         blank &= texts != "NA"  # Namibia
-    texts[blank] = np.nan
-    return pd.Series(texts).take(codes).reset_index(drop=True)
+    return pd.Series(np.where(blank, np.nan, texts)).take(codes).reset_index(drop=True)

@@ -42,7 +42,7 @@ def unit_in(text: str) -> float | None:
 
 def describe(account: Account, families: tuple[str, ...]) -> list[str]:
     """What the rows in use all say in these dimensions, such as their indicator's name."""
-    texts = []
+    texts: list[str] = []
     for family in families:
         column = vocabulary.first(account.table.cells, vocabulary.DIMENSIONS[family])
         if column and len(found := levels(account.table, column, account.live)) == 1:

@@ -72,16 +72,19 @@ def _interval(account: Account, name: str) -> Numbers:
 def _check_order(account: Account, value: np.ndarray, ranks: dict[float, np.ndarray]) -> None:
     order = sorted(ranks)
     values = np.array([ranks[rank] for rank in order])
-    account.fault((values < 0).any(axis=0), "a bound is negative, but no rate can be. Set it to 0.")
-    crossed = (values < np.fmax.accumulate(values)).any(axis=0)
-    account.fault(crossed, "lower is above upper. Swap or correct the bounds.")
+    account.slip(
+        np.asarray((values < 0).any(axis=0)), "a bound is negative", "No rate can be: set it to 0."
+    )
+    crossed = np.asarray((values < np.fmax.accumulate(values)).any(axis=0))
+    account.slip(crossed, "lower is above upper", "Swap or correct the bounds.")
     is_low = np.array(order)[:, None] < 50
     outside = np.where(is_low, values > value, values < value)
     # A mean can lie outside its quartiles, but hardly outside its 90% interval.
     outside = outside[np.abs(np.array(order) - 50) >= 45].any(axis=0)
-    account.fault(
+    account.slip(
         outside & ~crossed & (value >= 0),
-        "the value lies outside its own bounds. Correct them, and give all in one unit.",
+        "the value lies outside its own bounds",
+        "Correct them, and give all in one unit.",
     )
 
 

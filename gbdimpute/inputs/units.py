@@ -16,7 +16,8 @@ from gbdimpute.inputs.ledger import Account
 from gbdimpute.inputs.messages import listing, quoted
 from gbdimpute.inputs.places import Gazetteer
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
-from gbdimpute.inputs.tables import Source, Table, load_all, only
+from gbdimpute.inputs.sources import Source, load_all
+from gbdimpute.inputs.tables import Table, only
 from gbdimpute.inputs.vocabulary import among, first, words
 
 _MEASURES = {
@@ -180,5 +181,7 @@ def _with_groups(units: Units, source: Source, reading: Reading) -> Units:
     account.check()
     frame = units.table.drop(columns=list(groups), errors="ignore").join(own.set_index("iso3"))
     names = tuple(dict.fromkeys((*units.groupings, *groups)))
-    hierarchy = _hierarchy(frame, units.hierarchy if units.is_who else names)
+    hierarchy = units.hierarchy
+    if not units.is_who or set(hierarchy) & set(groups):
+        hierarchy = _hierarchy(frame, hierarchy if units.is_who else names)
     return replace(units, table=frame, groupings=names, hierarchy=hierarchy)

@@ -14,7 +14,7 @@ from gbdimpute.inputs import numerals, vocabulary
 from gbdimpute.inputs.groups import combine, examples
 from gbdimpute.inputs.ledger import Account
 from gbdimpute.inputs.messages import listing, quoted
-from gbdimpute.inputs.tables import TIER, YEAR, Table, as_typed, filled
+from gbdimpute.inputs.tables import TIER, YEAR, Table, as_typed
 
 _YEAR = r"(?:1[89]|20)\d\d"
 _RANGE = re.compile(rf"({_YEAR}) ?(?:-|/|to) ?({_YEAR}|\d\d)")
@@ -78,7 +78,7 @@ def date(account: Account, start: str | None, end: str | None = None) -> np.ndar
             account.fault(
                 odd,
                 f"{listing(map(quoted, dict.fromkeys(texts[codes[odd]])), 4)} in {quoted(name)} "
-                "is not a year. Write it as 2005 or 2003-2007.",
+                "is not a year. Write it as 2005 or 2003-2007, or rename the column.",
             )
             account.set_aside(odd, "not a year")
     codes, ends = _periods(table, start, end)
@@ -118,12 +118,17 @@ def to_long(table: Table, wide: dict[str, tuple[str, str]], keep: np.ndarray) ->
         f"{c} (other)" if vocabulary.among(made, [vocabulary.fold(c)]) else c for c in others
     ]
     kept = np.flatnonzero(keep)
+    chosen = table.cells[list(wide)].iloc[kept].set_axis(kept)
     parts = []
     for period in dict.fromkeys(period for _, period in wide.values()):
         names = {name: stem or "value" for name, (stem, when) in wide.items() if when == period}
-        cells = table.cells[list(names)].iloc[kept].rename(columns=names).set_axis(kept)
-        has_value = np.logical_or.reduce([_has_value(cells[name]) for name in cells])
-        parts.append(cells[has_value].astype(object).assign(year=period))
+        has_value = np.logical_or.reduce(
+            [numerals.parse(chosen[name], str).filled for name in names]
+        )
+        cells = {
+            stem: chosen[name].to_numpy(dtype=object)[has_value] for name, stem in names.items()
+        }
+        parts.append(pd.DataFrame({**cells, "year": period}, kept[has_value], dtype=object))
     long = pd.concat(parts)
     rest = np.setdiff1d(np.arange(len(keep)), long.index)
     if len(rest):
@@ -131,7 +136,3 @@ def to_long(table: Table, wide: dict[str, tuple[str, str]], keep: np.ndarray) ->
     long = long.sort_index(kind="stable")
     cells = others.iloc[long.index].assign(**{name: long[name].to_numpy() for name in made})
     return replace(table, cells=cells)
-
-
-def _has_value(cells: pd.Series) -> np.ndarray:
-    return filled(cells) & numerals.parse(cells, lambda mark: mark).filled
