@@ -18,7 +18,7 @@ from gbdimpute.inputs.messages import listing
 from gbdimpute.inputs.rates import read_rates
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
 from gbdimpute.inputs.sources import Source
-from gbdimpute.inputs.tables import Table, only
+from gbdimpute.inputs.tables import Table, level_key, only
 from gbdimpute.inputs.units import Units
 from gbdimpute.reference.names import fold
 
@@ -207,7 +207,7 @@ def _refuse_mixtures(account: Account, roles: Roles, narrowed: list[str]) -> Non
 def _spelled_alike(texts: np.ndarray) -> np.ndarray:
     """PCR and pcr are one level, spelled as it first appears."""
     first: dict[str, str] = {}
-    alike = [first.setdefault(" ".join(text.casefold().split()), text) for text in texts]
+    alike = [first.setdefault(level_key(text), text) for text in texts]
     return np.array(alike, dtype=object)
 
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from gbdimpute.errors import InputError
-from gbdimpute.inputs.numerals import is_text_typed
+from gbdimpute.inputs.numerals import Numbers, is_text_typed
 from gbdimpute.inputs.sources import Source, load_all
-from gbdimpute.inputs.tables import Table, only
+from gbdimpute.inputs.tables import Table, level_key, only
+from gbdimpute.inputs.vocabulary import IDS, words
 
 _CODE = re.compile(r"0\d+|\d{16,}")
+_ERROR = re.compile(r"#[A-Z/0]+[!?]|[+-]?inf(inity)?", re.IGNORECASE)
 _BLANKS = ("", "NA", "#N/A", "NaN", "<NA>")
 _COUNTRY_CODES = ("country", "iso2", "iso", "country_code", "country code")
 
@@ -23,7 +26,8 @@ def read_table(
     """Read a CSV, TSV, Excel, Parquet or Stata file, or a DataFrame, as people really save it.
 
     A column of numbers becomes numeric; any other stays text, as do codes such as 007. Blank
-    cells and `NA` are missing, but `None` is a category. Titles, footnotes and empty rows are
+    cells and `NA` are missing, but `None` is a category. Labels that differ only in case are
+    one category. A stray word among measurements is refused. Titles, footnotes and empty rows are
     left out, and ``attrs["set_aside"]`` maps their row numbers to the reason.
 
     >>> read_table(pd.DataFrame({"dose": ["1,5", "NA"]}))["dose"].tolist()
@@ -37,12 +41,14 @@ def read_table(
             continue
         if table.is_numeric(name) and not _is_code(cells):
             numbers = table.numbers(name)
-            if not numbers.worded.any():
+            if not numbers.worded.any() or (numbers.percent == numbers.filled).all():
                 faults += table.number_faults(name, numbers)
                 value = numbers.value
                 whole = ((value == np.round(value)) & (np.abs(value) < 2**53)).all()
                 columns[name] = pd.Series(value.astype(np.int64) if whole else value)
                 continue
+            if _is_measurement(table, name, numbers):
+                faults += table.number_faults(name, replace(numbers, unreadable=numbers.worded))
         columns[name] = _texts(table, name)
     if faults:
         raise InputError(*faults)
@@ -57,6 +63,15 @@ def _is_code(cells: pd.Series) -> bool:
     return any(isinstance(cell, str) and _CODE.fullmatch(cell) for cell in sample)
 
 
+def _is_measurement(table: Table, name: str, numbers: Numbers) -> bool:
+    """Whether a column's few words are slips among numbers, unlike the 3+ of 0, 1, 2, 3+."""
+    if any(_ERROR.fullmatch(text) for text in set(table.text(name)[numbers.unreadable])):
+        return True
+    plain = numbers.value[numbers.filled & ~numbers.worded]
+    is_varied = len(np.unique(plain)) > 12 or bool((plain % 1 > 0).any())
+    return is_varied and 4 * numbers.worded.sum() <= len(plain) and not IDS.search(words(name))
+
+
 def _texts(table: Table, name: str) -> pd.Series:
     codes, texts = table.distinct(name)
     blank = np.isin(texts, _BLANKS)
@@ -64,4 +79,10 @@ def _texts(table: Table, name: str) -> pd.Series:
         return pd.Series(np.full(len(codes), np.nan))
     if name.casefold() in _COUNTRY_CODES and all(len(text) == 2 for text in texts[~blank]):
         blank &= texts != "NA"  # Namibia
+    if len(texts) <= 100:
+        # Died and DIED are one category, but the genotypes Aa and AA are two.
+        keys = [level_key(text) if len(text) > 2 else text for text in texts]
+        counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+        usual = {keys[i]: texts[i] for i in np.argsort(-counts, kind="stable")[::-1]}
+        texts = np.array([usual[key] for key in keys], dtype=object)
     return pd.Series(np.where(blank, np.nan, texts)).take(codes).reset_index(drop=True)

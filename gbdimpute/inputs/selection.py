@@ -13,13 +13,8 @@ from gbdimpute.inputs.columns import Roles
 from gbdimpute.inputs.groups import combine, shared
 from gbdimpute.inputs.ledger import Account
 from gbdimpute.inputs.messages import choices, option, quoted
-from gbdimpute.inputs.tables import Table, as_text
+from gbdimpute.inputs.tables import Table, as_text, level_key
 from gbdimpute.reference.names import fold
-
-
-def _key(text: str) -> str:
-    # Not fold: "<5" and ">5" are different ages.
-    return " ".join(text.casefold().split())
 
 
 def wanted_texts(wanted: object) -> list[str]:
@@ -39,12 +34,12 @@ def matching(table: Table, name: str, wanted: object) -> np.ndarray:
     """The rows where a column has the wanted text, or one of several joined by |."""
     column = where_column(table, name)
     codes, texts = table.distinct(column)
-    keys = [_key(text) for text in texts]
+    keys = [level_key(text) for text in texts]
     present = {keys[code] for code in pd.unique(codes)}
     asked = [
-        _key(part)
+        level_key(part)
         for text in wanted_texts(wanted)
-        for part in ([text] if _key(text) in present else text.split("|"))
+        for part in ([text] if level_key(text) in present else text.split("|"))
     ]
     if absent := [key for key in asked if key not in present]:
         levels = _levels(texts[pd.unique(codes)])
@@ -79,7 +74,9 @@ def left_out(name: str, wanted: object) -> str:
 
 
 def _levels(texts: Collection[str]) -> list[str]:
-    return sorted({_key(text): " ".join(text.split()) for text in texts}.values(), key=_key)
+    return sorted(
+        {level_key(text): " ".join(text.split()) for text in texts}.values(), key=level_key
+    )
 
 
 def levels(table: Table, column: str, rows: np.ndarray) -> list[str]:
@@ -114,9 +111,9 @@ def mixtures(
 
 def level_codes(table: Table, column: str) -> np.ndarray:
     codes, texts = table.distinct(column)
-    return pd.factorize(np.array([_key(text) for text in texts], dtype=object))[0].astype(np.int32)[
-        codes
-    ]
+    return pd.factorize(np.array([level_key(text) for text in texts], dtype=object))[0].astype(
+        np.int32
+    )[codes]
 
 
 def check_repeats(account: Account, roles: Roles) -> None:

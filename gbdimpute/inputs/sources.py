@@ -18,12 +18,15 @@ from gbdimpute.inputs import formats, numerals
 from gbdimpute.inputs.delimited import read_delimited
 from gbdimpute.inputs.messages import at, choices, quoted
 from gbdimpute.inputs.tables import TIER, YEAR, Table, as_text, filled
+from gbdimpute.reference.names import fold
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 HeaderTest = Callable[[Sequence[str]], bool]
 _NOTE = re.compile(
-    r"[#*†]|(sources?|notes?|footnotes?|data from|last updated|exported|generated)\b", re.IGNORECASE
+    r"[#*†`]|(sources?|notes?|footnotes?|data from|last updated|exported|generated)\b",
+    re.IGNORECASE,
 )
+_UNIT = re.compile(r"[-%]|[(\[]\D.*[)\]]|per .*", re.IGNORECASE)
 _SIDE_SHEET = re.compile(
     r"metadata|codebook|read ?me|notes?$|drop.?down|dictionary|instructions|^about|^cover$",
     re.IGNORECASE,
@@ -157,7 +160,11 @@ def _from_grid(raw: Table, is_header: HeaderTest | None) -> Table:
     for column in body:
         empty = empty[~filled(body[column].iloc[empty])] if len(empty) else empty
     skipped |= dict.fromkeys(body.index[empty], "empty row")
-    skipped |= dict.fromkeys(_notes(body, first, skipped), "note, not data")
+    skipped |= _footers(body, first, skipped)
+    below = head.get(top + 1)
+    if below and not below[first] and all(map(_UNIT.fullmatch, filter(None, below))):
+        skipped[top + 1] = "a row of units"
+        titles[top + 1] = " ".join(below)
     for n in body.index[(body[first] == grid.at[top, first]).to_numpy(dtype=bool)]:
         if list(_head(body.loc[[n]]).values()) == [header]:
             skipped[n] = "repeated header"
@@ -182,22 +189,29 @@ def _from_grid(raw: Table, is_header: HeaderTest | None) -> Table:
     return replace(raw, cells=cells, skipped=skipped, titles=tuple(titles.values()))
 
 
-def _notes(body: pd.DataFrame, first: int, empty: dict[int, str]) -> list[int]:
-    """Footers: the closing rows that read like notes, or are lone texts after an empty row."""
-    notes: list[int] = []
-    lone: list[int] = []
+def _footers(body: pd.DataFrame, first: int, empty: dict[int, str]) -> dict[int, str]:
+    """The closing rows that are a total, read like notes, or are lone texts after an empty row."""
+    found: dict[int, str] = {}
+    lone: dict[int, str] = {}
     tail = body.iloc[-40:]
     for number, row in zip(tail.index[::-1], tail.to_numpy(dtype=object)[::-1], strict=True):
         cells = list(filter(None, map(as_text, row)))
         if number in empty:
-            notes, lone = notes + lone, []
+            found, lone = found | lone, {}
         elif _NOTE.match(cells[0]) and len(cells) <= 2 and not _has_figures(cells):
-            notes, lone = [*notes, *lone, number], []
+            found, lone = found | lone | {number: "note, not data"}, {}
         elif len(cells) == 1 and len(row) > 1 and " " in as_text(row[first]):
-            lone.append(number)
+            lone[number] = "note, not data"
         else:
+            label = as_text(row[first])
+            is_sum = fold(label) in ("total", "grandtotal") and all(
+                map(numerals.is_number, cells[1:])
+            )
+            # As a sex or an age group, Total is on other rows too.
+            if is_sum and (body[first] == row[first]).sum() == 1:
+                found[number] = "an aggregate"
             break
-    return notes
+    return found
 
 
 def _unique(names: list[str]) -> list[str]:

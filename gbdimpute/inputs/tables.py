@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,10 +21,20 @@ TIER = " | "  # joins the rows of a header that has several
 YEAR = re.compile(r"(?:x|y|yr|year)?[ _]?((?:19|20)\d\d)(?:\.0| ?\[yr\d{4}\])?", re.IGNORECASE)
 
 
+_INVISIBLE = {0xFEFF: None, 0x200B: None, 0xA0: " "}
+
+
+def level_key(text: str) -> str:
+    """What two spellings of one label share. Unlike fold, it keeps <5 apart from >5."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
 def as_text(cell: object) -> str:
     """A cell as it was typed: a spreadsheet's 2005.0 is 2005."""
     if isinstance(cell, str):
-        return cell.replace("\ufeff", "").replace("\u200b", "").strip()
+        if not cell.isascii():
+            cell = unicodedata.normalize("NFC", cell).translate(_INVISIBLE)
+        return cell.strip()
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return "" if pd.isna(cell) is True else str(cell)

@@ -153,3 +153,19 @@ def test_a_frames_own_types_survive():
 def test_records_refuse_two_readings_too(save):
     with pytest.raises(InputError, match="two ways"):
         read_table(save("a;b\n1.234;x\n5;y\n"))
+
+
+def test_records_drop_units_and_totals_and_merge_spellings(save):
+    text = "id,kg,end,gene\n,(kg),,\n1,5,Died,Aa\n2,6,DIED,AA\n3,7,Died,aa\nTotal,18,,\n"
+    table = read_table(save(text))
+    assert table["kg"].tolist() == [5, 6, 7]
+    assert table["end"].tolist() == ["Died"] * 3
+    assert table["gene"].tolist() == ["Aa", "AA", "aa"]
+    assert list(table.attrs["set_aside"]) == [2, 6]
+
+
+@pytest.mark.parametrize("cell", ["about 3", "<5", "#DIV/0!"])
+def test_a_slip_does_not_turn_measurements_into_categories(cell):
+    with pytest.raises(InputError, match=r"row 21: .* is not a number"):
+        read_table(pd.DataFrame({"age": [*range(20), cell]}))
+    assert read_table(pd.DataFrame({"parity": [0, 1, 2] * 9 + ["3+"]}))["parity"].nunique() == 4
