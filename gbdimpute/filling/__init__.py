@@ -1,7 +1,6 @@
 """Imputers for holes in any table. Names load on first use, so `filling.pmm` stays light."""
 
-from importlib import import_module
-from typing import Any
+from gbdimpute.filling.lazy import loader
 
 _HOMES = {
     "BayesianPCAImputer": "bpca",
@@ -18,9 +17,4 @@ _HOMES = {
     "plot_convergence": "settling",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = loader(__name__, _HOMES)

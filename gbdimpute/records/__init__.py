@@ -1,8 +1,6 @@
 """Estimates and predictions from incomplete patient records. Names load on first use."""
 
-from importlib import import_module
-from typing import Any
-
+from gbdimpute.filling.lazy import loader
 from gbdimpute.records.prediction import PUBLIC_NAMES
 
 _HOMES = {
@@ -24,9 +22,4 @@ _HOMES = {
     **PUBLIC_NAMES,
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = loader(__name__, _HOMES)

@@ -80,7 +80,9 @@ def doubly_robust(cases: Cases, settings: Settings) -> Figures:
         if np.isnan(y).all():
             figures.append({"lower": 0.0, "upper": 1.0, "bounded": True})
             continue
-        if np.nanmin(y) == np.nanmax(y):
+        if not np.isnan(y).any():
+            values = y
+        elif np.nanmin(y) == np.nanmax(y):
             values = np.full(len(rows), np.nanmax(y))  # other groups' events are no evidence here
 
         def summary(values: np.ndarray, rows: np.ndarray = rows) -> dict:

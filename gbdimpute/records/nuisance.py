@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.special import expit
@@ -48,15 +49,18 @@ def cross_fit(cases: Cases, settings: Settings) -> CrossFit:
     if known.all():
         return CrossFit(cases.outcome, np.ones(len(known)), [])
     kind = np.nan_to_num(cases.outcome, nan=2)
-    fold = deal_folds(kind, FOLDS, stream(settings.seed, 4))
+    # In a small table the luck of one split would move the estimate, so several are averaged.
+    rng, splits = stream(settings.seed, 4), int(np.clip(1500 // len(known), 1, 10))
+    folds = [deal_folds(kind, FOLDS, rng) for _ in range(splits)]
 
     def held_out(learner: str, target: np.ndarray, usable: np.ndarray) -> np.ndarray:
-        chance = np.full(len(target), target[usable].mean())
-        for test in fold == np.arange(FOLDS)[:, None]:
+        chances = np.full((splits, len(target)), target[usable].mean())
+        for (split, fold), number in product(enumerate(folds), range(FOLDS)):
+            test = fold == number
             if test.any() and (train := usable & ~test).any():
                 model = fit_learner(learner, X[train], target[train], settings.seed, settings.tune)
-                chance[test] = event_chance(model, X[test])
-        return chance
+                chances[split, test] = event_chance(model, X[test])
+        return chances.mean(axis=0)
 
     gaps = column_gaps(cases)
     seen = ~covered(gaps, len(known))

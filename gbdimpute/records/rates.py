@@ -116,6 +116,7 @@ def estimate(
                 {"method": name, **dict.fromkeys(_FIGURES, np.nan), "group": group, **counts, **row}
             )
     table = pd.DataFrame(rows).assign(group=pd.Series([row["group"] for row in rows], dtype=object))
+    table.loc[table.group.isna(), "group"] = np.nan  # which prints as an empty cell
     table = table.sort_values("group", key=pd.notna, kind="stable", ignore_index=True)
     table = table.drop(columns="group" if cases.groups is None else [])
     return Estimates(table, tuple(dict.fromkeys(notes)), roles.get("by"))

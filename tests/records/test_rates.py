@@ -40,7 +40,7 @@ def test_every_method_runs_and_the_sound_ones_remove_the_bias():
 
 
 def test_the_recommended_interval_covers():
-    runs = pd.DataFrame([first(line_list(300, seed)[0], "died") for seed in range(120)])
+    runs = pd.DataFrame([first(line_list(800, seed)[0], "died") for seed in range(120)])
     assert abs(runs.estimate.mean() - 0.5) < 3 * runs.estimate.sem()
     assert ((runs.lower < 0.5) & (runs.upper > 0.5)).mean() > 0.95 - 2.6 * np.sqrt(0.0475 / 120)
     assert runs.se.median() == pytest.approx(runs.estimate.std(), rel=3 / np.sqrt(240))
@@ -105,6 +105,15 @@ def test_groups_including_an_unobserved_and_an_unnamed_one():
     lost = result.table[result.table.group == "d"]
     assert lost.estimate.isna().all() and lost[["lower", "upper"]].iloc[0].tolist() == [0, 1]
     assert result.table.n[0] == 2000 and result.table.method[:3].is_unique
+
+
+def test_a_group_with_no_loss_keeps_its_own_share():
+    table, died = line_list()
+    whole = table.site == "a"
+    found = records.estimate(
+        table.assign(died=table.died.mask(whole, died)), "died", by="site", **BEST
+    )
+    assert found.by_group().estimate[0] == pytest.approx(died[whole].mean())
 
 
 def test_sampling_weights_count():
