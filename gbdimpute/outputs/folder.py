@@ -76,7 +76,7 @@ def write_folder(
     for earlier in read_records(folder):
         left = sorted(set(earlier["files"]) - set(run["files"]))
         if ("countries.csv" in earlier["files"]) == (fit is not None):
-            stale.update(left)
+            stale |= set(left) & set(FILES)
         else:
             run["beside"] = earlier | {"files": left}
     inputs = [each["name"] for each in run["inputs"]]
@@ -113,7 +113,7 @@ def read_records(folder: Path) -> list[dict[str, Any]]:
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         last = json.loads((folder / "run.json").read_text(encoding="utf-8"))
         records = [last, last.pop("beside")] if "beside" in last else [last]
-        if all(set(record["files"]) <= set(FILES) for record in records):
+        if all(name == Path(name).name for record in records for name in record["files"]):
             return records
     return []
 

@@ -72,9 +72,9 @@ def read_jobs(source: Source, overrides: Mapping[str, Any]) -> list[Job]:
         raise InputError("Give a TOML job file, or name the table's diseases with --split COLUMN.")
     else:
         base = Path(source).absolute().parent
+        for key in {"model", "validate"} & forced.keys():
+            forced[key] = _from_here(forced[key])
         entries = [_merged(entry, forced) for entry in _entries(Path(source), base, faults)]
-        if "model" in forced and Path(str(forced["model"])).is_file():
-            entries = [entry | {"model": Path(forced["model"]).absolute()} for entry in entries]
     jobs: list[Job] = []
     for entry in entries if not faults else []:
         job = _job(entry, base)
@@ -94,6 +94,14 @@ def read_jobs(source: Source, overrides: Mapping[str, Any]) -> list[Job]:
         more = [f"... and {len(faults) - _MOST_FAULTS:,} more."] * (len(faults) > _MOST_FAULTS)
         raise InputError(*faults[:_MOST_FAULTS], *more)
     return jobs
+
+
+def _from_here(model: Any) -> Any:
+    """A recipe file that the caller names is relative to the caller, not to the job file."""
+    if isinstance(model, list | tuple):
+        return [_from_here(each) for each in model]
+    is_file = isinstance(model, str | os.PathLike) and Path(model).suffix.lower() == ".toml"
+    return Path(model).absolute() if is_file else model
 
 
 def _entries(path: Path, base: Path, faults: list[str]) -> list[dict[str, Any]]:

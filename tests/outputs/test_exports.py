@@ -30,7 +30,7 @@ def workbook(fit, tmp_path_factory):
 
 
 def test_the_workbook_holds_the_tables(fit, workbook):
-    sheets = pd.read_excel(workbook, sheet_name=None)
+    sheets = pd.read_excel(workbook, sheet_name=None, engine="openpyxl")
     assert list(sheets) == ["countries", "totals", "notes", "ledger"]
     for name, table in (("countries", fit.countries), ("totals", fit.totals())):
         numbers = table.select_dtypes("number")
@@ -66,7 +66,7 @@ def test_no_number_shows_as_zero_or_with_false_precision(name, value, expected):
 def test_a_huge_ledger_is_counted_by_reason(fit, tmp_path, monkeypatch):
     monkeypatch.setattr(exports, "MOST_LEDGER_ROWS", 3)
     fit.export(tmp_path / "fit.xlsx")
-    ledger = pd.read_excel(tmp_path / "fit.xlsx", "ledger")
+    ledger = pd.read_excel(tmp_path / "fit.xlsx", "ledger", engine="openpyxl")
     assert ledger["rows"].sum() == len(fit.ledger)
 
 

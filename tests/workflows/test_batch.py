@@ -196,6 +196,11 @@ def test_paths_follow_the_job_file_and_filters_add_up(tmp_path):
     }
 
 
+def test_a_recipe_on_the_command_line_is_found_from_there(tmp_path):
+    (job,) = read_jobs(job_file(tmp_path, ["a"]), {"model": "own.toml", "validate": ["gp"]})
+    assert (job.model, job.rivals) == (str(Path.cwd() / "own.toml"), ("gp",))
+
+
 def test_the_example_job_file_names_real_files():
     found = read_jobs(Path(__file__).parents[2] / "data/examples/jobs.toml", {})
     assert len(found) == 4
