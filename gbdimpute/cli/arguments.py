@@ -54,7 +54,7 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="CSV, TSV, xlsx, Parquet or Stata file")
 
 
-def add_reading(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the data").add_argument
     add("--per", type=float, metavar="N", help="the rate's unit; without it, no case counts")
     add("--proportion", action="store_true", help="value / per lies between 0 and 1 (logit scale)")
@@ -68,9 +68,6 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add("--adjust", action=Pairs, metavar="COLUMN=LEVEL", help="a study trait and its reference")
     add("--units", metavar="FILE", help="your own units, in place of the WHO members")
     add("--groups", metavar="FILE", help="your own groupings of the units")
-
-
-def add_modelling(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to estimate").add_argument
     add("--year", help="a year, or a range such as 2000-2020 (default: the data's latest)")
     add("--denominator", metavar="WHAT", help="population (default), births or a file")

@@ -22,8 +22,7 @@ def register(commands: Any) -> None:
     add("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask cluster")
     add("--model", help=f"{shared.MODELS} (default gp)")
     add("--validate", action="store_true", default=None, help="also run validate for each job")
-    shared.add_reading(parser)
-    shared.add_modelling(parser)
+    shared.add_options(parser)
     parser.set_defaults(run=_batch, report=None, proportion=None)
 
 

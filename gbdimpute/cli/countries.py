@@ -17,8 +17,7 @@ def register(commands: Any) -> None:
     parser = commands.add_parser("check", help="show how a file is read, without fitting")
     parser.add_argument("--out", type=shared.folder, metavar="DIR", help="write ledger.csv here")
     shared.add_data(parser)
-    shared.add_reading(parser)
-    shared.add_modelling(parser)
+    shared.add_options(parser)
     parser.set_defaults(run=_check)
 
     parser = commands.add_parser("impute", help="estimate every country's rate")
@@ -26,8 +25,7 @@ def register(commands: Any) -> None:
     shared.add_export(parser)
     parser.add_argument("--model", action="append", help=f"{shared.MODELS} (default gp)")
     shared.add_data(parser)
-    shared.add_reading(parser)
-    shared.add_modelling(parser)
+    shared.add_options(parser)
     parser.set_defaults(run=_impute)
 
     parser = commands.add_parser("validate", help="compare models on held-out countries")
@@ -36,8 +34,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--quick", action="store_true", help="leave-one-out only")
     parser.add_argument("--learning-curve", action="store_true", help="error by database size")
     shared.add_data(parser)
-    shared.add_reading(parser)
-    shared.add_modelling(parser)
+    shared.add_options(parser)
     parser.set_defaults(run=_validate)
 
 
