@@ -37,6 +37,8 @@ def predict(
         spare = [n for n in rows if n in frame and n not in (outcome, *predictor.columns)]
         kinds = {name: kind for name, kind in options.get("kinds", {}).items() if name in spare}
         labels = [name for name in spare if _is_identifier(frame[[name]], kinds)]
+    if not labels:
+        rows = _with_empty_rows(rows)
     try:
         result = predictor.predict(rows)
     except InputError as refusal:
@@ -62,6 +64,17 @@ def _not_collected(frame: pd.DataFrame, rows: pd.DataFrame) -> list[str]:
         and rows[name].isna().all()
         and frame[name].isna().mean() ** len(rows) < 1e-3
     ]
+
+
+def _with_empty_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """Without an identifier, predictions are matched to records by position. So an empty row
+    among the records is one of them, about which nothing is known."""
+    aside = rows.attrs.get("set_aside", {})
+    header = min(set(range(1, rows.index[0] + 1)) - set(aside))
+    empty = [n for n, why in aside.items() if why == "empty row" and header < n < rows.index[-1]]
+    whole = rows.reindex(rows.index.union(empty))
+    whole.attrs = {"set_aside": {n: why for n, why in aside.items() if n not in empty}}
+    return whole
 
 
 def _is_identifier(column: pd.DataFrame, kinds: Mapping[str, str]) -> bool:

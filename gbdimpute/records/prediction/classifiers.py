@@ -180,20 +180,25 @@ class NaiveBayes(Classifier):
 
 
 class Blend(Classifier):
-    """The mean probability of boosted trees, a random forest and the adaptive logistic model.
-    The last carries small tables and smooth effects, and the trees carry the rest."""
+    """The mean probability of boosted trees (counted twice), a random forest and the adaptive
+    logistic model. The last carries smooth effects, and the trees carry the rest."""
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        from gbdimpute.records.learners import fit_learner  # which imports this module
+        from gbdimpute.records.learners import LEARNERS  # which imports this module
 
-        names = ("boosting", "forest", "adaptive")
-        self.members_ = [fit_learner(name, X, y, self.seed) for name in names]
+        boosting, *others = (
+            LEARNERS[n].build(self.seed) for n in ("boosting", "forest", "adaptive")
+        )
+        # A fixed number of rounds is overconfident on small tables and too few for large ones.
+        rounds = int(np.clip(4 * len(y) ** 0.5, 30, 400))
+        boosting.set_params(max_iter=rounds, max_features=0.3, l2_regularization=5)
+        self.members_ = [member.fit(X, y) for member in (boosting, *others)]
 
     def _chances(self, X: np.ndarray) -> np.ndarray:
-        return np.mean([member.predict_proba(X) for member in self.members_], axis=0)
+        return np.average([member.predict_proba(X) for member in self.members_], 0, [2, 1, 1])
 
 
 def _tree(seed: int) -> Any:

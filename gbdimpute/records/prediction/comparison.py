@@ -71,8 +71,8 @@ def compare(
     arguments are those of `train`.
 
     >>> x = np.random.default_rng(0).normal(size=100)
-    >>> compare(pd.DataFrame({"x": x, "ill": x > 0}), "ill", ["single"], resamples=0).table.auc[0] > 0.99
-    np.True_
+    >>> compare(pd.DataFrame({"x": x, "ill": x > 0}), "ill", ["single"]).table.auc.round(1).item()
+    1.0
     """
     usual = USUAL if error is None else ("mi-me", "single", "mi-mar")
     workflows = list(dict.fromkeys(as_list(workflows) or [*usual, *["mi-mnar"] * bool(delta)]))

@@ -48,13 +48,14 @@ def read_labelled(
         raise InputError("The table needs a different name for each column.")
     codes, values = pd.factorize(frame[outcome])
     # One class however it was typed: 1 and 1.0, or "Death" and "death ".
-    shown = {spelling(v): str(v).strip().removesuffix(".0") for v in values[::-1]}
+    commonest_last = values[np.bincount(codes + 1, minlength=1)[1:].argsort(kind="stable")]
+    shown = {spelling(v): str(v).strip().removesuffix(".0") for v in commonest_last}
     words = sorted(set(shown) - {"", *map(spelling, as_list(unknown))})
     if not 2 <= len(words) <= MOST_CLASSES:
         raise InputError(
-            f"Column '{outcome}' has {len(words):,} known "
-            f"{'class' if len(words) == 1 else 'classes'} ({listed([shown[w] for w in words], 5)}), "
-            f"and a classifier needs from 2 to {MOST_CLASSES}. An empty cell counts as not known."
+            f"A classifier needs from 2 to {MOST_CLASSES} classes, and '{outcome}' has "
+            f"{len(words):,}: {listed([shown[w] for w in words], 5) or 'none'}. An empty cell "
+            "counts as not known."
         )
     y = np.r_[pd.Index(words).get_indexer([spelling(value) for value in values]), -1][codes]
     names = list(frame) if predictors is None else as_list(predictors)
