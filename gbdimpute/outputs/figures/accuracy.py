@@ -70,6 +70,8 @@ def predictions(check: Validation, model: str | None = None) -> Chart:
     axes.set_xlabel(literal(f"Observed, {unit_text(check.run)}{limits}"))
     axes.set_ylabel("Predicted (both on log scales)")
     chart.key(handles, ["Inside its 95% interval", "Outside"], 0.03, 2)
+    for handle in chart.legends[0].get_lines():
+        handle.set_markersize(4)
     return chart
 
 

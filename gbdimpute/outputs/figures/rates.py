@@ -57,8 +57,11 @@ def intervals(fit: Fit, year: int | None = None) -> Chart:
     columns = 2 if 24 < count <= MOST_NAMES else 1
     length = -(-count // columns)
     height = 0.125 * length + 0.15 if count <= MOST_NAMES else 4
+    is_tall = height > 4
     chart = Chart(
-        7.2, height + 0.9, f"{title}: from {first} in {names[0]} to {last} in {names[-1]}."
+        7.2,
+        height + 0.9 + 0.2 * is_tall,
+        f"{title}: from {first} in {names[0]} to {last} in {names[-1]}.",
     )
     chart.heading(title)
     for column in range(columns):
@@ -70,6 +73,7 @@ def intervals(fit: Fit, year: int | None = None) -> Chart:
         whiskers(axes, (lower, upper), (position, position), color=BLUE, lw=1.2, alpha=0.55)
         axes.plot(median, position, "o", color=BLUE, ms=3.2)
         axes.set_ylim(length - 0.2, -0.8)
+        axes.tick_params(labeltop=is_tall)
         row_labels(axes, [shortened(name, 26) for name in names[part] if count <= MOST_NAMES], 7.5)
     chart.write(3.6, 0.08, f"Rate {unit_text(run)} (log scale)", ha="center")
     return chart

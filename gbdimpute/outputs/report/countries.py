@@ -106,11 +106,7 @@ def _reasons(run: dict[str, Any], row: Any, evidence: str, names: dict[str, str]
     if row.status == "imputed":
         reasons = [f"Imputed: it has no data of its own. {_nearest(run, row.tier)}"]
     elif row.reported == row.median:
-        how = (
-            "With no error given, it stays fixed."
-            if row.fixed
-            else "Its own error gives the interval."
-        )
+        how = "It is fixed, with no interval." if row.fixed else "Its own error gives the interval."
         reasons = [f"Its reported figure is kept. {how}"]
     else:
         method = "their median" if run["method"] == "median" else "the model's reading of them"

@@ -1,6 +1,6 @@
 """The first screen: the verdict, the main numbers and what to say when quoting them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from gbdimpute.outputs.check import Validation
 from gbdimpute.outputs.fit import Fit
+from gbdimpute.outputs.reasons import TIERS
 from gbdimpute.outputs.report.accuracy import HOLD_OUTS, covers_too_few
 from gbdimpute.outputs.report.blocks import Text
 from gbdimpute.outputs.report.terms import SHORTCUTS, model_text, recipe_of
@@ -27,16 +28,16 @@ class Headline:
 
     verdict: list[Text]
     tiles: list[tuple[str, str, str]]
-    cautions: list[str] = field(default_factory=list)
+    cautions: list[str]
 
 
 def headline(fit: Fit | None, check: Validation | None, totals: pd.DataFrame | None) -> Headline:
     verdict, tiles = _verdict(fit, check), []
     if fit is None:
-        return Headline(verdict, _accuracy(check, check.verdict.model) if check else [])
+        return Headline(verdict, _accuracy(check, check.verdict.model) if check else [], [])
     run, cautions = fit.run, []
     if (interval := recipe_of(run)["interval"]) != "predictive":
-        narrow = f"These are {SHORTCUTS[interval]}. They are too narrow for an imputed rate."
+        narrow = f"These are {SHORTCUTS[interval]}. They tend to be too narrow for an imputed rate."
         verdict.append(Text(narrow, "warning"))
     rows = fit.countries[fit.countries["year"] == run["years"][-1]]
     status, places = rows["status"].value_counts(), places_text(run)
@@ -54,6 +55,11 @@ def headline(fit: Fit | None, check: Validation | None, totals: pd.DataFrame | N
         cautions += _about_total(world, fit)
     with_data = f"{status.get('observed', 0):,} of {len(rows):,}"
     tiles.append((f"{places.capitalize()} with data", with_data, about))
+    if count := int((rows["tier"] == TIERS[1]).sum()):
+        cautions.append(
+            f"Of the {places} with data, {count:,} {'has' if count == 1 else 'have'} none for "
+            f"{run['years'][-1]}. Rates estimated from other years do not count as imputed."
+        )
     if count := int(rows["extrapolated"].sum()):
         cautions.append(
             f"For {count:,} {places_text(run, count)} the estimate is an extrapolation: a "
@@ -133,7 +139,7 @@ def _about_total(world: pd.Series, fit: Fit) -> list[str]:
     cautions = []
     if world["fixed_share"] > 0:
         cautions.append(
-            f"Reported figures that came without an error make up "
+            f"Reported figures with no interval of their own make up "
             f"{percent_text(world['fixed_share'])} of the total. Its interval takes them as exact."
         )
     if world["driven_by"]:

@@ -72,7 +72,7 @@ def _data(fit: Fit) -> Iterator[str]:
         yield f"Those listed as disease-free ({free:,}) were set to zero and left out of the fit."
     if run["method"] == "median":
         return
-    uses_errors = recipe_of(run).get("use_errors", True)
+    uses_errors = recipe_of(run)["use_errors"]
     is_count = rows["cases"].notna() & uses_errors
     has_error = rows[["lower", "upper", "se", "log_se"]].notna().any(axis=1)
     is_low = ~is_count & ((rows["value"] == 0) | rows["below"].notna())
@@ -80,7 +80,8 @@ def _data(fit: Fit) -> Iterator[str]:
         family = "binomial" if run["link"] == "logit" else "Poisson"
         yield f"Case counts ({is_count.sum():,}) had a {family} likelihood."
     if not uses_errors:
-        yield "Any stated errors and counts were ignored in the fit."
+        if has_error.any() or rows["cases"].notna().any():
+            yield "Stated errors and counts were ignored in the fit."
     elif count := (has_error & ~is_count & ~is_low).sum():
         yield f"Values with a stated error ({count:,}) entered with that error as a known variance."
     if is_low.any():
@@ -104,11 +105,12 @@ def _model(fit: Fit) -> Iterator[str]:
         )
         return
     terms = [name[3:] for name in priors if name.startswith("sd_")]
+    names = _TERMS | {"country": places_text(run, 1)}
     kind = "Gaussian-process" if run["method"] == "gp" else "hierarchical"
     yield (
         f"We fitted a Bayesian {kind} model ({run['model']}) on the {run['link']} scale, with an "
         f"intercept{', a linear time trend' * ('per_decade' in priors)} and random terms for "
-        f"{list_text(_TERMS.get(term) or term_text(run, term) for term in terms)}."
+        f"{list_text(names.get(term) or term_text(run, term) for term in terms)}."
     )
     yield from _covariates(fit)
     by_prior: dict[str, list[str]] = {}
@@ -118,7 +120,7 @@ def _model(fit: Fit) -> Iterator[str]:
         n for n in priors if not n.startswith("sd_")
     }:
         by_prior["flat"] = ["the intercept", "the coefficients"][: len(by_prior["flat"])]
-    listed = "; ".join(f"{prior} for {list_text(names)}" for prior, names in by_prior.items())
+    listed = "; ".join(f"{prior} for {list_text(each)}" for prior, each in by_prior.items())
     has_shares = any(prior.startswith("share") for prior in by_prior)
     yield f"The priors were {listed}." + f" Here {SHARE_PRIOR}." * has_shares
     checks = run["diagnostics"]
@@ -131,7 +133,8 @@ def _model(fit: Fit) -> Iterator[str]:
     else:
         how = {"grid": "on a grid"}.get(checks["integration"], f"by {checks['integration']}")
         yield f"The effects were integrated out analytically, and the standard deviations {how}."
-        if fit.evidence["cases"].notna().any() or not (fit.evidence["value"] > 0).all():
+        has_counts = recipe_of(run)["use_errors"] and fit.evidence["cases"].notna().any()
+        if has_counts or not (fit.evidence["value"] > 0).all():
             yield "Counts and censored values entered through Gaussian approximations."
 
 
@@ -171,7 +174,7 @@ def _results(fit: Fit) -> Iterator[str]:
     if is_kept.any():
         yield (
             f"Single reported figures for an estimated year ({is_kept.sum():,}) were kept as they "
-            "were." + f" Those without an error ({exact:,}) were treated as exact." * bool(exact)
+            "were." + f" Those with no interval ({exact:,}) were treated as exact." * bool(exact)
         )
     if not is_kept.all() and run["method"] != "median":
         lead = f"Otherwise, {places}" if is_kept.any() else places.capitalize()

@@ -39,8 +39,8 @@ def _of_fit(fit: Fit) -> Iterator[tuple[Callable[[], Chart], str]]:
         captions = {
             "estimate": f"Reported and imputed rates together. Read it with the next two maps: a "
             f"colour does not show how well a {place}'s rate is known.",
-            "uncertainty": "The darker the brown, the less is known. A figure that came without an "
-            "error has no interval, which does not make it exact.",
+            "uncertainty": "The darker the brown, the less is known. A reported figure with no "
+            "interval is taken as it is, which does not make it exact.",
             "tier": f"Where the evidence comes from. In yellow to brown, the {place} has no data "
             "of its own.",
         }
@@ -82,7 +82,8 @@ def _of_check(check: Validation, model: str) -> Iterator[tuple[Callable[[], Char
 
 def _picture(chart: Chart, caption: str) -> Picture:
     buffer = io.StringIO()
-    chart.savefig(buffer, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
+    undated = {"Date": None, "Creator": None}
+    chart.savefig(buffer, format="svg", dpi=200, transparent=True, metadata=undated)
     svg = re.sub(r'<path d="[^"]*"', _compact, buffer.getvalue())
     source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
     width = chart.get_figwidth()

@@ -36,15 +36,11 @@ _TERMS = {
 
 
 def recipe_of(run: dict[str, Any]) -> dict[str, Any]:
-    """The fitted model's. A corrected twin may have only its original's in the run."""
-    recipes, model = run["recipes"], run["model"]
-    if model in recipes:
-        return recipes[model]
-    return recipes.get(model.removesuffix(" (corrected)"), {}) | {"interval": "predictive"}
+    return run["recipes"][run["model"]]
 
 
 def model_text(run: dict[str, Any], model: str) -> str:
-    """Baselines and corrected twins have no recipe in the run, so their names are read."""
+    """The baselines beside a fit have no recipe in its run, so their names are read."""
     places, name = places_text(run), model.removesuffix(" (corrected)")
     recipe = run["recipes"].get(name, {"method": name, "cluster": []})
     clusters = run["clusters"] if run.get("model") == model else recipe["cluster"]
