@@ -69,6 +69,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--units", metavar="FILE", help="your own units, in place of the WHO members")
     add("--groups", metavar="FILE", help="your own groupings of the units")
     add = parser.add_argument_group("what to estimate").add_argument
+    add("--label", metavar="TEXT", help="what the rate is, for the report's title")
     add("--year", help="a year, or a range such as 2000-2020 (default: the data's latest)")
     add("--denominator", metavar="WHAT", help="population (default), births or a file")
     add("--disease-free", metavar="LIST", help="a file or a comma-separated list of countries")
