@@ -13,10 +13,12 @@ from gbdimpute.models.description import Model
 
 @dataclass(frozen=True)
 class Explanation:
-    """Attributes:
-    weights: Targets x units: how far a target moves when a unit's rows all move by one.
-    parts: By term or coefficient, its share of each target on the link scale.
-    covariates: Those that the model uses.
+    """The sources of each target's estimate.
+
+    Attributes:
+        weights: Targets x units: how far a target moves when a unit's rows all move by one.
+        parts: By term or coefficient, its share of each target on the link scale.
+        covariates: Those that the model uses.
     """
 
     weights: Floats

@@ -15,7 +15,7 @@ from gbdimpute.arrays import Floats, Ints, Mask
 from gbdimpute.models.likelihood import Z95
 from gbdimpute.models.priors import JointPrior
 
-AIM = 0.025  # Monte Carlo error of a bound, in predictive SDs
+AIM = 0.03  # Monte Carlo error of a bound, in predictive SDs
 _FEWEST = 25  # effective points below which the error cannot itself be judged
 _DF = 10
 _BATCH = 128

@@ -19,6 +19,8 @@ _BETWEEN = Prior("half_cauchy", (1.0,))
 _WITHIN = Prior("uniform", (0.0, 10.0))
 _MODERATE = Prior("half_normal", (1.0,))
 _SLIGHT = Prior("half_normal", (0.5,))
+# Studies are taken at their stated precision until they disagree; the tail then follows at once.
+_DISAGREEMENT = Prior("half_cauchy", (0.1,))
 # Proper, so that a test type seen in one country only cannot leave its rate unbounded.
 _ADJUSTMENT = Prior("normal", (0.0, 2.0))
 _CHANGE_COMPONENTS = 8
@@ -133,9 +135,9 @@ def _study_terms(data: Dataset, always: bool) -> list[Term]:
     # A row without a label is a study of its own.
     keys = [data.row_unit, pd.factorize(label)[0], np.where(label == "", rows, -1)]
     study = np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel()
-    terms = [Term.indicator("study", _MODERATE, study)]
+    terms = [Term.indicator("study", _DISAGREEMENT, study)]
     if always or study.max() + 1 < len(rows):
-        terms.append(Term.indicator("row", _MODERATE, rows))
+        terms.append(Term.indicator("row", _DISAGREEMENT, rows))
     return terms
 
 

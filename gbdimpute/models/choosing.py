@@ -20,7 +20,7 @@ _FEWEST_FOR_STANDOUT = 10
 
 @dataclass(frozen=True)
 class Choice:
-    """Covariates by position, the widening that pays for choosing them, and why each is in or out."""
+    """Covariates by position, the widening that pays for choosing, and each one's reason."""
 
     columns: tuple[int, ...] = ()
     inflation: float = 1.0

@@ -95,7 +95,7 @@ class Fit:
     def sensitivity(
         self, *by: str | pd.Series, factors: Sequence[float] = (0.5, 1, 2)
     ) -> pd.DataFrame:
-        """Totals (the world's by default) if the imputed rates were truly `factors` times as high."""
+        """Totals (the world's by default) were the imputed rates `factors` times as high."""
         if not all(0 < factor < np.inf for factor in factors):
             raise InputError(f"The factors must be positive, not {factors}.")
         tables = [self._totals(sensitivity.shifted(self, f), by or ("world",)) for f in factors]
@@ -151,7 +151,7 @@ class Fit:
         return to_arviz(self.posterior, self.draws)
 
     def save(self, path: str | Path) -> None:
-        """As netCDF, with labelled draws that any netCDF reader opens. `gbdimpute.load` reads it."""
+        """As netCDF, with labelled draws for any netCDF reader. `gbdimpute.load` reads it all."""
         from gbdimpute.outputs.storage import save
 
         save(self, path)

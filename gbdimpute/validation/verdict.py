@@ -30,12 +30,14 @@ def judge(recipes: Sequence[Recipe], scores: pd.DataFrame, pairs: pd.DataFrame) 
     error, coverage, size = table[f"mae_{scale}"], table["coverage"], int(table["n"].iloc[0])
     p = {frozenset(row[:2]): row[2] for row in pairs[["model_a", "model_b", "p_bonferroni"]].values}
 
+    names = {recipe.label: _spoken(recipe) for recipe in recipes}
+
     def beats(a: str, b: str) -> bool:
         return bool(error[a] < error[b] and p[frozenset((a, b))] < SIGNIFICANT)
 
     def versus(a: str, b: str) -> str:
         change = error[a] / error[b] - 1 if error[b] else 0.0
-        amount = f"{abs(change):.0%} {'lower' if change <= 0 else 'higher'} than that of {b}"
+        amount = f"{abs(change):.0%} {'lower' if change <= 0 else 'higher'} than that of {names[b]}"
         adjusted = p[frozenset((a, b))]
         figure = "p < 0.001" if adjusted < 0.001 else f"p = {adjusted:.2g}"
         is_real = beats(a, b) or beats(b, a)
@@ -54,7 +56,7 @@ def judge(recipes: Sequence[Recipe], scores: pd.DataFrame, pairs: pd.DataFrame) 
 
     typical = f"a factor of {np.exp(table.loc[choice, 'mae_log']):.2g}"
     sentences = [
-        f"Use {choice}.",
+        f"Use {names[choice]}.",
         f"Predicting each of {size} countries from the others, it was typically off by {typical}, "
         f"and its 95% intervals held {coverage[choice]:.0%} of the values.",
     ]
@@ -75,9 +77,10 @@ def judge(recipes: Sequence[Recipe], scores: pd.DataFrame, pairs: pd.DataFrame) 
         r.label for r in honest if r.method == "median" and r.label not in (baseline, choice)
     ]
     if beats_median and medians and not any(beats(model, medians[0]) for model in models):
-        sentences.append(f"No model clearly beats the simple cluster median ({medians[0]}).")
+        sentences.append(f"No model clearly beats {names[medians[0]]}.")
     sentences += [
-        f"The intervals of {recipe.label} held only {coverage[recipe.label]:.0%}: do not quote them."
+        f"The intervals of {names[recipe.label]} held only {coverage[recipe.label]:.0%}: "
+        "do not quote them."
         for recipe in honest
         if coverage[recipe.label] < least
     ]
@@ -90,5 +93,10 @@ def judge(recipes: Sequence[Recipe], scores: pd.DataFrame, pairs: pd.DataFrame) 
                     f"; its error reads {error[recipe.label]:.3g} because selection saw the "
                     f"held-out country, and is {error[twin.label]:.3g} when it does not"
                 )
-            sentences.append(f"{recipe.label} follows a published protocol: {cost}.")
+            sentences.append(f'The model "{recipe.label}" follows a published protocol: {cost}.')
     return Verdict(choice, beats_median, tuple(sentences))
+
+
+def _spoken(recipe: Recipe) -> str:
+    plain = {"median": "the simple cluster median", "global_median": "the global median"}
+    return plain.get(recipe.label, f'the model "{recipe.label}"')

@@ -39,10 +39,7 @@ def denominators(
             f"{(off['year'] - off['target']).abs().max():.0f} away."
         )
     if "population_year" in used and (used["population_year"] < used["year"]).any():
-        notes.append(
-            f"Populations after {used['population_year'].max():.0f} are projections. Give your "
-            "own with --denominator FILE."
-        )
+        notes.append(f"Populations after {used['population_year'].max():.0f} are projections.")
     if "birth_rate_year" in used and "births" not in used:
         notes.append("Births are derived from UN birth rates. Give your own with --denominator.")
     return pd.DataFrame({year: rows["size"] for year, rows in chosen.items()}), ledgers, notes

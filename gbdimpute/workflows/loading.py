@@ -73,7 +73,7 @@ def load(
     if not years:
         year, why = _default_year(rows, long)
         years = (year,)
-        notes.append(f"Estimating {year}, {why}. Set another with --year.")
+        notes.append(f"Estimating {year}, {why}.")
     if is_undated and len(years) > 1:
         raise InputError(f"{name} has no years, so it cannot give a range. Give one --year.")
     rows = rows.assign(year=rows["year"].fillna(years[0]).astype(int))
@@ -278,7 +278,10 @@ def _covariate_note(long: pd.DataFrame, count: int, years: tuple[int, ...]) -> s
     dated = long.dropna(subset=["year", "value"])
     gap = (dated["year"] - years[-1]).abs().groupby([dated["covariate"], dated["iso3"]]).min()
     if len(gap):
-        note += f"; their values lie a median of {gap.median():.0f} years from {years[-1]}"
+        typical = round(gap.median())
+        note += (
+            f"; their values lie a median of {typical} year{'s' * (typical != 1)} from {years[-1]}"
+        )
     return note + "."
 
 
@@ -286,9 +289,7 @@ def _censoring_note(data: Dataset) -> str:
     rows = data.observations
     low, high = data.link.inverse(np.array(rows.limits))
     zeros = int((rows.bare & (data.rows["value"] == 0)).sum())
-    parts = [
-        f"{zeros} zeros are read as below {low:.4g}, the smallest positive value (see --limit)"
-    ]
+    parts = [f"{zeros} zeros are read as below {low:.4g}, the smallest positive value"]
     full = (
         f"{rows.bare.sum() - zeros} values of 100% are read as above {high:.4g}, the largest other"
     )

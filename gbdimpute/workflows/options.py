@@ -23,7 +23,8 @@ MOST_YEARS = 100
 
 @dataclass(frozen=True)
 class Options:
-    """Attributes:
+    """Keyword arguments of `impute`, `validate` and `check`.
+
     cluster: The grouping for `median`, `random` and `mixed`; several, nested, with commas.
     covariates: `"starter"` (the default), `"none"`, a table, or a list of those.
     year: The year to estimate, or a range such as `"2000-2020"`. Default: the data's latest.
@@ -44,6 +45,7 @@ class Options:
     prior: Priors by parameter, such as `{"sd_cluster": "half_normal(1)"}`.
     engine: `"marginal"` or `"pymc"`. Default: `marginal` wherever its checks pass.
     seed: Of every random step.
+    label: What the rate is, for titles. Default: the file's own name for it.
     """
 
     cluster: str | Sequence[str] | None = None
@@ -71,6 +73,7 @@ class Options:
     prior: Mapping[str, str] = field(default_factory=dict)
     engine: str | None = None
     seed: int = DEFAULT_SEED
+    label: str | None = None
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Options:
@@ -148,7 +151,7 @@ def _several(*kinds: Any) -> Any:
 _TEXT = ("text", lambda value: isinstance(value, str))
 _SOURCE = ("a file or a table", lambda value: isinstance(value, str | PathLike | pd.DataFrame))
 _RULES: dict[str, tuple[str, Any]] = {
-    **dict.fromkeys(["sheet", "interval"], _TEXT),
+    **dict.fromkeys(["sheet", "interval", "label"], _TEXT),
     **dict.fromkeys(["denominator", "units", "groups"], _SOURCE),
     **dict.fromkeys(["cluster", "include", "exclude"], ("a name or a list", _several(str))),
     **dict.fromkeys(

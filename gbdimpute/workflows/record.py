@@ -29,7 +29,7 @@ def record(
     is_named = isinstance(denominator, str) and denominator in ("population", "births")
     return {
         "command": command,
-        "label": loaded.evidence.label,
+        "label": options.label or loaded.evidence.label,
         "years": list(data.years),
         "per": options.per and float(options.per),
         "denominator": denominator if is_named else "of the given denominator",

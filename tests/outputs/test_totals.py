@@ -1,0 +1,97 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from synthetic import MEMBERS, evidence
+
+import gbdimpute as gi
+from gbdimpute import reference
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return gi.impute(evidence(countries=60), "random", per=100_000)
+
+
+def cases(fit):
+    return fit.samples * fit.countries["denominator"].to_numpy() / 100_000
+
+
+def test_totals_are_quantiles_of_sums_draw_by_draw(fit):
+    table = fit.totals().set_index(["level", "group"])
+    ends = ["cases_lower", "cases_median", "cases_upper"]
+    in_africa = (MEMBERS["who_region"] == "AFR").to_numpy()
+    for key, total in {
+        ("world", "world"): cases(fit).sum(axis=1),
+        ("who_region", "AFR"): cases(fit)[:, in_africa].sum(axis=1),
+    }.items():
+        row = table.loc[key]
+        assert list(row[ends]) == pytest.approx(np.quantile(total, [0.025, 0.5, 0.975]))
+        assert row["rate_median"] == pytest.approx(row["cases_median"] / row["denominator"] * 1e5)
+        assert row["imputed_share"] + row["fixed_share"] == pytest.approx(1)
+
+
+def test_joint_draws_make_totals_wider_than_independent_ones(fit):
+    members = (MEMBERS["who_subregion"] == "AFR E").to_numpy()
+    logs = np.log(fit.samples[:, members])
+    assert logs.sum(axis=1).var() > 1.5 * logs.var(axis=0).sum()
+
+
+def test_a_dominant_country_is_named(fit):
+    groups = pd.Series({"IND": "a", "BTN": "a", "AUS": "b"}, name="mine")
+    assert fit.totals(groups)["driven_by"].tolist() == ["IND", ""]
+
+
+def test_without_a_unit_there_are_rates_but_no_cases():
+    world = gi.impute(evidence(), "random").totals("world").iloc[0]
+    assert world["rate_median"] > 0
+    assert world[["cases_median", "cases_lower", "cases_upper"]].isna().all()
+
+
+def test_births_and_own_denominators():
+    births = reference.populations().query("year == 2010")["births"].sum()
+    own = pd.DataFrame({"iso3": MEMBERS.index, "population": 5000})
+    for denominator, size in (("births", births), (own, 194 * 5000)):
+        fit = gi.impute(evidence(), "random", per=1000, denominator=denominator)
+        assert fit.totals("world")["denominator"][0] == pytest.approx(size)
+    with pytest.raises(gi.InputError, match="lack AFG"):
+        gi.impute(evidence(), "random", denominator=own.iloc[1:])
+
+
+def test_the_mean_is_that_of_the_capped_log_normal():
+    prior = {"sd_cluster": "fixed(0.001)", "sd_country": "fixed(1.5)"}
+    row = (
+        gi.impute(evidence(), "random", prior=prior).countries.query("status == 'imputed'").iloc[0]
+    )
+    sd, cap = np.log(row["upper"] / row["median"]) / 1.96, stats.norm.ppf(0.999)
+    expected = np.exp(sd**2 / 2) * stats.norm.cdf(cap - sd) + 0.001 * np.exp(sd * cap)
+    assert row["mean"] == pytest.approx(row["median"] * expected, rel=0.005)
+    assert row["tail_driven"]
+
+
+def test_sensitivity_scales_only_the_imputed(fit):
+    weights = np.where(fit.countries["status"] == "imputed", 2, 1)
+    doubled = fit.sensitivity().set_index("factor").loc[2, "cases_median"]
+    assert doubled == pytest.approx(np.median(cases(fit) @ weights))
+
+
+def test_a_tipping_point_moves_the_total_to_the_threshold(fit):
+    threshold = 1.5 * fit.totals("world")["rate_median"][0]
+    point = fit.tipping_points(threshold).iloc[-1]
+    assert np.isnan(point["factor_down"])
+    moved = fit.sensitivity(factors=[point["factor_up"]])["rate_median"][0]
+    assert moved == pytest.approx(threshold, rel=0.03)
+
+
+def test_the_first_study_goes_where_the_total_is_least_certain(fit):
+    first = fit.priorities().iloc[0]
+    spread = pd.Series(
+        np.diff(np.quantile(cases(fit), [0.1, 0.9], axis=0), axis=0)[0], MEMBERS.index
+    )
+    assert first["iso3"] in spread.nlargest(2).index
+    assert 0.05 < first["narrowing"] < 1
+
+
+def test_missingness_counts_countries(fit):
+    world = fit.missingness().iloc[0]
+    assert (world["countries"], world["with_data"]) == (194, 60)
