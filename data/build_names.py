@@ -56,20 +56,25 @@ LKA: Ceylon
 MDA: Moldavia; Moldau; Moldawien
 MKD: Macedonia; Macedonia, FYR; FYR Macedonia; TFYR Macedonia; FYROM; Mazedonien; Macédoine
 MKD: The former Yugoslav Republic of Macedonia; Macedonia, the former Yugoslav Republic of
-MMR: Burma; Birmanie; Birma; Myanmar
+MMR: Burma; Birmanie; Birma; Burma (Myanmar)
 NLD: Holland; Netherlands (Kingdom of the)
-NRU: Nauru
+NRU: Republic of Nauru
 PRK: Korea DPR; DPR Korea; Korea, North; N. Korea; Korea, Dem. People's Rep.; Korea, Dem. Rep.
-RUS: Russische Föderation; Federação Russa
+RUS: Russian Fed.; Russische Föderation; Federação Russa
 SVK: Slovak Republic
 SWZ: Swaziland; Swasiland; Suazilandia; Swazilandia; Свазиленд; 斯威士兰
+SWZ: Eswatini (Swaziland)
 TLS: East Timor; Osttimor
-TUR: Turkey; Turkiye; Türkei
+TUR: Türkiye, Republic of; Turkey; Turkiye; Türkei
 TZA: Tanzania, United Rep.; UR Tanzania
-USA: U.S.; U.S.A.; EE. UU.; Vereinigte Staaten von Amerika
+USA: Estados Unidos da América; U.S.; U.S.A.; EE. UU.; Vereinigte Staaten von Amerika
 VCT: St. Vincent
 VEN: Venezuela, RB
 VNM: Vietnam
+YEM: Yemen, Rep.
+SOM: Somalia, Fed. Rep.
+STP: São Tomé
+PRI: Puerto Rico (US)
 ZWE: Southern Rhodesia
 BES: Bonaire; Caribbean Netherlands
 FLK: Falkland Islands; Falkland Islands (Malvinas)

@@ -29,7 +29,7 @@ def unit_in(text: str) -> float | None:
     """
     text = re.sub(r"(?<=[a-z])\s*/\s*(?=10)|^/(?=10)", " per ", text, flags=re.IGNORECASE)
     text = re.sub(r"10\^(\d)", lambda power: "1" + "0" * int(power[1]), text)
-    text = re.sub(r"\d+ %", "", words(text))
+    text = re.sub(r"\d+ % (?=[cu]i\b|cri|conf|cred|uncert)", "", words(text))
     if per := _PER.search(text):
         if per[1]:
             return _MULTIPLIERS[per[1]]

@@ -161,6 +161,7 @@ def test_national_totals_are_divided_only_on_request(read, refusal):
         ("iso3,value,unit\nKEN,3,cases per million", 1_000_000),
         ('"Incidence per 10,000"\n\niso3,value\nKEN,3', 10_000),
         ("iso3,value\nKEN,3%", 100),
+        ("iso3,Prevalence at 15-49 (%)\nKEN,3", 100),
         ("iso3,metric_name,val\nKEN,Rate,3", 100_000),
     ],
 )

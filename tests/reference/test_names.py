@@ -23,6 +23,7 @@ def codes(text):
         ("CIV", "Côte d’Ivoire|Cote d'Ivoire|Ivory Coast"),
         ("VCT", "St. Vincent & the Grenadines"),
         ("FSM", "Micronesia, Fed. Sts.|Micronesia (Federated States of)"),
+        ("YEM", "Yemen, Rep."),
         ("NAM", "NA|Namibie"),
         ("AND", "AND|ADO"),
     ],
