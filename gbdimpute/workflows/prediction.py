@@ -107,7 +107,7 @@ def compare(
     spared = (outcome, driver, options.get("cluster"))
     columns, notes = list(hide) or [name for name in frame if name not in spared], set_aside(frame)
     if holes_like is not None:
-        with opened(holes_like, **{**reading, "sheet": None}) as source:
+        with opened(holes_like, None, reading.get("decimal"), reading.get("missing", ())) as source:
             shared = [name for name in columns if name in source]
             if shared == columns or (shared and not hide):
                 holes = records.learn_holes(source, shared, driver)

@@ -105,7 +105,7 @@ class CompatibleImputer(Imputer):
         guess = first_guess(self.values_, self.modelled_)[:, : self.modelled_]
         self.inner_ = layout = Layout(guess, levels)
         names = self.schema_.names[: len(levels)]
-        named = self.terms or [name for name in names if name not in self.error.proxies]
+        named: Any = self.terms or [name for name in names if name not in self.error.proxies]
         self.terms_ = Terms.of(named, self.schema_, layout)
         outcome, classes = self._outcome(y)
         starts = self._approximate(guess, outcome, classes)
@@ -187,8 +187,8 @@ class CompatibleImputer(Imputer):
             others = np.delete(design, 1, axis=1)
             weights = rng.exponential(size=len(design))
             mean, spread, noise = readings.calibrate(np.c_[others, extra], weights, variance)
-            mean, spread = readings.update(mean, max(spread, LEAST_RELIABILITY * noise), noise)
-            draws.append(rng.normal(mean, np.sqrt(spread)))
+            mean, doubt = readings.update(mean, max(spread, LEAST_RELIABILITY * noise), noise)
+            draws.append(rng.normal(mean, np.sqrt(doubt)))
         require_signal(self.error, *readings.calibrate(others, np.ones(len(others)), variance)[1:])
         chains.put(0, np.array(draws))
 

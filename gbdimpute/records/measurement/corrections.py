@@ -1,4 +1,4 @@
-"""Coefficients and prevalences corrected for measurement error."""
+"""Regression coefficients corrected for measurement error."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from gbdimpute.errors import InputError
 from gbdimpute.filling.chains import Layout
@@ -27,6 +27,7 @@ from gbdimpute.records.measurement.design import (
     Readings,
     first_guess,
     least_squares,
+    needed_columns,
     read_records,
     require_signal,
 )
@@ -123,6 +124,8 @@ def correct_association(
     """
     for name in (methods := as_list(methods)):
         require_choice("correction", name, METHODS)
+    if m < 2:
+        raise InputError(f"Pooling needs 2 or more imputations, not {m}.")
     if bool(delta) != ("mi-mnar" in methods):
         raise InputError("The method mi-mnar and a delta go together: give both or neither.")
     terms = list(dict.fromkeys([error.column, *as_list(terms)]))
@@ -132,7 +135,7 @@ def correct_association(
     if clash := {outcome, *others} & {error.column, *error.recorded} | {outcome} & {*others}:
         raise InputError(f"Only one role each is possible for: {listed(clash)}.")
     y, is_linear, note = _read_outcome(frame[outcome], events)
-    table = _columns(frame, error, others)
+    table = needed_columns(frame, error, others)
     _, schema, values = read_records(table, error, kinds)
     if unused := [c for c in schema.columns if c not in schema.used]:
         raise InputError(*(f"The term '{c.name}' is {c.kind}. Leave it out." for c in unused))
@@ -144,9 +147,7 @@ def correct_association(
     fits = []
     for name in methods:
         if name == "mi-me":
-            imputer = CompatibleImputer(
-                error, terms, is_linear, _several(m), seed=seed, kinds=kinds
-            )
+            imputer = CompatibleImputer(error, terms, is_linear, m, seed=seed, kinds=kinds)
             fit = model.pooled(imputer.fit(table, y).complete())
         elif name == "calibration":
             fit = _calibration(model, np.random.default_rng(seed))
@@ -161,72 +162,6 @@ def correct_association(
     if len(endless := result.term[result.estimate.isna()].unique()):
         notes.append(f"No finite estimate for {listed(endless)}: too few rows or events.")
     return Result(result, tuple(notes))
-
-
-def correct_prevalence(
-    frame: pd.DataFrame,
-    error: MeasurementError,
-    threshold: float,
-    predictors: Sequence[str] = (),
-    *,
-    below: bool = False,
-    m: int = 50,
-    seed: int = 0,
-    kinds: Kinds | None = None,
-) -> Result:
-    """The share of rows whose true value is `threshold` or more (with `below`, or less).
-
-    `predictors` are whatever else the error depends on, or decided who was validated. The rows
-    are taken as a simple random sample (van Buuren 2018, section 9.3).
-
-    >>> read = np.random.default_rng(0).normal(size=5000) * 2**0.5
-    >>> error = MeasurementError("x", variance=1)
-    >>> correct_prevalence(pd.DataFrame({"x": read}), error, 1.28).table.estimate.round(1).tolist()
-    [0.1, 0.2]
-    """
-    if not np.isfinite(threshold):
-        raise InputError(f"The threshold must be a number, not {threshold}.")
-    table = _columns(frame, error, as_list(predictors))
-    imputer = CompatibleImputer(error, m=_several(m), seed=seed, kinds=kinds).fit(table)
-    sign, n = -1 if below else 1, len(table)
-    shares = np.array([(sign * t[:, 0] >= sign * threshold).mean() for t in imputer.complete()])
-    pooled = pool(shares, shares * (1 - shares) / n, n - 1).iloc[0]
-    rows = [{"method": "mi-me", **pooled[_FIGURES], **_share(*pooled[["estimate", "se", "df"]], n)}]
-    place = imputer.schema_.names.index(error.stand_ins[0])
-    if not imputer.schema_.levels[place]:
-        read = imputer.values_[:, place][np.isfinite(imputer.values_[:, place])]
-        share, k = (sign * read >= sign * threshold).mean(), len(read)
-        rows.append(
-            {"method": "naive", **_share(share, np.sqrt(share * (1 - share) / k), k - 1, k)}
-        )
-    note = (
-        f"The share of {n:,} rows whose true '{error.column}' is {threshold:g} or "
-        f"{'less' if below else 'more'}. Its error is known from {error.design}."
-    )
-    return Result(pd.DataFrame(rows), (note, *imputer.schema_.notes))
-
-
-def _columns(frame: pd.DataFrame, error: MeasurementError, others: Sequence[str]) -> pd.DataFrame:
-    truth = [error.column] * (error.column in frame or not error.readings)
-    require_columns(frame, names := list(dict.fromkeys([*truth, *others, *error.recorded])))
-    return frame[names]
-
-
-def _several(m: int) -> int:
-    if m < 2:
-        raise InputError(f"Pooling needs 2 or more imputations, not {m}.")
-    return m
-
-
-def _share(share: float, se: float, df: float, n: int) -> dict[str, float]:
-    """An interval on the logit scale, or the exact one if all rows are on one side."""
-    if share in (0, 1):
-        reach = 1 - 0.025 ** (1 / n)
-        lower, upper = max(share - reach, 0), min(share + reach, 1)
-    else:
-        margin = stdtrit(df, 0.975) * se / (share * (1 - share))
-        lower, upper = expit(logit(share) + np.array([-margin, margin]))
-    return {"estimate": share, "se": se, "lower": lower, "upper": upper}
 
 
 def _interval(estimate: np.ndarray, variance: np.ndarray, df: Any) -> pd.DataFrame:
@@ -294,7 +229,7 @@ def _ignoring(model: _Analysis, name: str, delta: Mapping | None, m: int, seed: 
         imputer = make_imputer("mean")
     else:
         shifts = delta if name == "mi-mnar" else None
-        imputer = make_imputer("linear", _several(m), seed=seed, delta=shifts)
+        imputer = make_imputer("linear", m, seed=seed, delta=shifts)
     columns = [*used, outcome_column(0 if model.linear else 2)]
     fit_coded(imputer, columns, np.c_[model.naive[:, places], model.y])
     for filled in imputer.complete():

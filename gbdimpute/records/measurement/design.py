@@ -188,3 +188,11 @@ def require_signal(error: MeasurementError, spread: float, noise: float) -> None
             "is about all the variance that the other columns do not explain. Check that it is a "
             "variance in the readings' unit, and that all readings are of the same thing."
         )
+
+
+def needed_columns(
+    frame: pd.DataFrame, error: MeasurementError, others: Sequence[str]
+) -> pd.DataFrame:
+    truth = [error.column] * (error.column in frame or not error.readings)
+    require_columns(frame, names := list(dict.fromkeys([*truth, *others, *error.recorded])))
+    return frame[names]

@@ -8,7 +8,7 @@ PUBLIC_NAMES = {
     "Workflow": "prediction.workflow",
     "compare": "prediction.comparison",
     "correct_association": "measurement.corrections",
-    "correct_prevalence": "measurement.corrections",
+    "correct_prevalence": "measurement.prevalence",
     "learn_holes": "prediction.holes",
     "synthetic_clinic": "prediction.synthetic",
     "synthetic_myopia": "prediction.synthetic",

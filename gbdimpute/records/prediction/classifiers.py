@@ -181,7 +181,8 @@ class NaiveBayes(Classifier):
 
 class Blend(Classifier):
     """The mean probability of boosted trees (counted twice), a random forest and the adaptive
-    logistic model. The last carries smooth effects, and the trees carry the rest."""
+    logistic model. The last carries smooth effects, and the trees carry the rest. Of a column
+    with holes, boosting sees the values and the other two see only where they are missing."""
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
@@ -195,10 +196,16 @@ class Blend(Classifier):
         # A fixed number of rounds is overconfident on small tables and too few for large ones.
         rounds = int(np.clip(4 * len(y) ** 0.5, 30, 400))
         boosting.set_params(max_iter=rounds, max_features=0.3, l2_regularization=5)
-        self.members_ = [member.fit(X, y) for member in (boosting, *others)]
+        self.holed_ = np.isnan(X).any(axis=0)
+        self.boosting_ = boosting.fit(X, y)
+        self.others_ = [member.fit(self._flagged(X), y) for member in others]
+
+    def _flagged(self, X: np.ndarray) -> np.ndarray:
+        return np.where(self.holed_, np.isnan(X), np.nan_to_num(X))
 
     def _chances(self, X: np.ndarray) -> np.ndarray:
-        return np.average([member.predict_proba(X) for member in self.members_], 0, [2, 1, 1])
+        others = [member.predict_proba(self._flagged(X)) for member in self.others_]
+        return (self.boosting_.predict_proba(X) + np.mean(others, axis=0)) / 2
 
 
 def _tree(seed: int) -> Any:

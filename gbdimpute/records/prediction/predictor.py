@@ -72,7 +72,9 @@ class _Committee:
             return np.where(layout.levels > 0, values, (values - layout.centre) / layout.scale)
         if workflow.classifier == "boosting" and workflow.fill == "none":
             return self.schema.indicators(values)  # it routes holes itself
-        return np.c_[self.encoder.expand(values), np.isnan(holed[:, self.columns[self.flagged]])]
+        extra = holed[:, self.columns[self.flagged]]
+        takes_holes = workflow.classifier in ("blend", "boosting")
+        return np.c_[self.encoder.expand(values), extra if takes_holes else np.isnan(extra)]
 
 
 class Fit:

@@ -90,7 +90,7 @@ def mutual_information(cells: np.ndarray, y: np.ndarray, is_category: bool) -> f
 
     def entropy(codes: np.ndarray) -> float:
         shares = np.unique(codes, return_counts=True)[1] / len(codes)
-        return -shares @ np.log(shares) + (len(shares) - 1) / (2 * len(codes))
+        return float(-shares @ np.log(shares) + (len(shares) - 1) / (2 * len(codes)))
 
     return entropy(cells) + entropy(y) - entropy(cells * MOST_CLASSES + y)
 
