@@ -1,6 +1,6 @@
 """Held-out coverage under default settings, on evidence as it comes, and of world totals.
 
-python benchmarks/coverage.py DATA_FOLDER outcomes|studies|panels|totals [--model gp]
+python benchmarks/intervals.py DATA_FOLDER outcomes|studies|panels|totals [--model gp]
 """
 
 import argparse
