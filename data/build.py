@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+import build_names
 import numpy as np
 import pandas as pd
 from build_covariates import covariates
@@ -38,6 +39,7 @@ def main() -> None:
         write(table, TABLES / "examples" / f"{name}.csv")
     for name, table in inputs().items():
         write(table, HERE / "examples" / f"{name}.csv")
+    build_names.main()
 
 
 if __name__ == "__main__":

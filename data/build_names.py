@@ -13,12 +13,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import pandas as pd
-from packages import PYPI, fetch
+from packages import fetch
 
 from gbdimpute.reference import members
 from gbdimpute.reference.names import TABLES, fold
 
-PYPI.setdefault("babel", "2.19.0")
 LOCALES = ("en", "en_GB", "fr", "es", "es_419", "ru", "zh", "zh_Hant", "ar", "pt", "pt_PT", "de")
 UN_NAMES = r"Term$|Short|Formal|^M49 "
 ARTICLE = r"\s*\((?:the|les?|la|l'|el|los|las)\)|^(?:les?|la|el|los|las) |^l'"

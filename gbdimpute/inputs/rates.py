@@ -53,12 +53,12 @@ def read_rates(
         value, cases, denominator, own_unit = over_national(
             account, roles, value, cases, denominator, own_unit
         )
-    elif roles.is_review:
-        account.set_aside(~np.isnan(value) & np.isnan(own_unit), NO_DENOMINATOR)
     has_counts = ~np.isnan(cases) & (denominator > 0)
-    account.set_aside(
-        np.isnan(value) & ~has_counts & ~np.isnan(cases) & np.isnan(denominator), NO_DENOMINATOR
-    )
+    is_total = np.isnan(value) & ~np.isnan(cases) & np.isnan(denominator)
+    if roles.is_review and not roles.national:
+        is_total |= ~np.isnan(value) & np.isnan(own_unit)
+        _ask_about_totals(account, roles, is_total, usable=has_counts | ~np.isnan(value))
+    account.set_aside(is_total, NO_DENOMINATOR)
     account.convert(
         ~np.isnan(cases) & ~has_counts, "its cases have no denominator and are not used"
     )
@@ -108,6 +108,19 @@ def read_rates(
     if proportion:
         _check_proportions(account, rates, per, unit)
     return rates
+
+
+def _ask_about_totals(
+    account: Account, roles: Roles, totals: np.ndarray, usable: np.ndarray
+) -> None:
+    """A review's odd incomplete row is set aside, but most of its evidence never is unasked."""
+    lacking, rest = (totals & account.live).sum(), (usable & ~totals & account.live).sum()
+    if lacking > rest and "denominator" not in roles.chosen:
+        account.faults.append(
+            f"{account.table.file}: {lacking} of {lacking + rest} figures have no denominator. "
+            "Choose one:\n  --column denominator=population --per 100000   (they are cases a year "
+            "in the whole country)\n  --column denominator=   (set them aside)"
+        )
 
 
 def _value_cells(account: Account, roles: Roles) -> Numbers:

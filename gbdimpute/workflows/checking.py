@@ -8,6 +8,7 @@ import pandas as pd
 
 from gbdimpute.files import atomic, write_csv
 from gbdimpute.inputs import Source
+from gbdimpute.inputs.ledger import row_counts
 from gbdimpute.workflows.loading import read_covariates, read_data
 from gbdimpute.workflows.options import Options
 
@@ -31,13 +32,14 @@ class Check:
     def __repr__(self) -> str:
         lines = [self.headline]
         changed = self.ledger[self.ledger["status"] != "used"]
-        groups = changed.groupby(["file", "status", "reason"], sort=False)["label"]
-        for (file, status, reason), labels in sorted(groups, key=lambda pair: -len(pair[1]))[:25]:
-            names = [str(name) for name in labels.dropna().unique() if name != ""]
+        groups = changed.groupby(["file", "status", "reason"], sort=False)
+        for (file, status, reason), rows in sorted(groups, key=lambda pair: -len(pair[1]))[:25]:
+            names = [str(name) for name in rows["label"].dropna().unique() if name != ""]
             examples = ", ".join(names[:4]) + (", ..." if len(names) > 4 else "")
             place = f" in {file}" if self.ledger["file"].nunique() > 1 else ""
             lines.append(
-                f"  {len(labels):>5,} {status}{place}: {reason}" + f" ({examples})" * bool(names)
+                f"  {sum(row_counts(rows)):>5,} {status}{place}: {reason}"
+                + f" ({examples})" * bool(names)
             )
         if groups.ngroups > 25:
             lines.append(f"  ... and {groups.ngroups - 25} more reasons; --out writes them all")

@@ -63,7 +63,7 @@ def load(
     name = "the data" if isinstance(source, pd.DataFrame) else str(source)
     free = _disease_free(options, units)
     rows, ledger = _without_disease_free(evidence, free, name)
-    _check_sizes(rows, units, recipes, options, name, fewest)
+    _check_sizes(rows, units, recipes, f"{name} ({evidence.summary()})", fewest)
 
     is_undated = rows["year"].isna().all()
     needs_covariates = any(recipe.uses_covariates for recipe in recipes)
@@ -94,7 +94,7 @@ def load(
         limit=options.limit,
         adjust=_reference_levels(rows, options, name),
     )
-    _check_positive(data, recipes, options, name)
+    _check_positive(data, options, name)
     decisions = []
     if needs_covariates and len(long):
         covariates = prepare(
@@ -162,7 +162,6 @@ def _check_sizes(
     rows: pd.DataFrame,
     units: Units,
     recipes: Sequence[Recipe],
-    options: Options,
     name: str,
     fewest: int,
 ) -> None:
@@ -188,7 +187,7 @@ def _check_sizes(
         raise InputError(*faults)
 
 
-def _check_positive(data: Dataset, recipes: Sequence[Recipe], options: Options, name: str) -> None:
+def _check_positive(data: Dataset, options: Options, name: str) -> None:
     rows = data.rows
     count = rows["iso3"][(rows["value"] > 0) & (rows["value"] != data.link.whole)].nunique()
     if count < FEWEST_POSITIVE:

@@ -6,6 +6,7 @@ import pytest
 from synthetic import MEMBERS, covariates, evidence, options, true_log_rates
 
 import gbdimpute as gi
+from gbdimpute.models import choosing
 
 SUBREGION = MEMBERS["who_subregion"]
 ENDS = ["lower", "median", "upper"]
@@ -177,7 +178,7 @@ def test_mixed_selects_the_true_covariates_and_obeys_the_user():
     assert {"x0", "x5"} <= set(forced.decisions["subject"])
 
 
-def test_gp_frees_a_standout_covariate_and_flags_extrapolation():
+def test_gp_frees_a_standout_covariate_and_flags_extrapolation(monkeypatch):
     rng, given = np.random.default_rng(0), covariates(40)
     given.loc[0, "x7"] = 12
     table = pd.DataFrame(
@@ -186,7 +187,10 @@ def test_gp_frees_a_standout_covariate_and_flags_extrapolation():
     fit = gi.impute(table.iloc[1:41], covariates=given)
     assert fit.decisions.query("decision == 'selected'")["subject"].tolist() == ["x7"]
     found = fit.countries
-    assert np.abs(np.log(found["median"] / table["value"]))[41:].mean() < 0.5
+    monkeypatch.setattr(choosing, "STANDOUT_BAYES_FACTOR", np.inf)
+    shrunk = gi.impute(table.iloc[1:41], covariates=given).countries
+    errors = [np.abs(np.log(each["median"] / table["value"]))[41:] for each in (shrunk, found)]
+    assert (errors[0] - errors[1]).mean() > 3 * (errors[0] - errors[1]).sem()
     assert "x7" in found.loc[0, "outside_data"]
     products = fit.contributions.groupby("iso3")["factor"].prod()
     np.testing.assert_allclose(products, found.set_index("iso3").loc[products.index, "median"])

@@ -11,13 +11,13 @@ from gbdimpute.workflows import validating
 
 @pytest.fixture(scope="module")
 def check():
-    return gi.validate(evidence(countries=50), covariates=covariates(), per=1000)
+    return gi.validate(evidence(countries=80), covariates=covariates(), per=1000)
 
 
 def test_the_default_models_are_the_papers_five_with_gp_and_a_baseline(check):
     models = [*validating.PAPER_VARIANTS, "gp", "global_median"]
     assert list(check.scores["model"]) == list(check.fits) == models
-    assert check.loo.groupby("model").size().eq(50).all()
+    assert check.loo.groupby("model").size().eq(80).all()
     assert set(check.stress["held_out"]) == {"region", "poorer"}
     assert set(check.coverage["level"]) == {"who_region", "income_group"}
     assert len(check.totals()) == 7 * (1 + 14)
