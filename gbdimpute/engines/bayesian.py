@@ -114,8 +114,12 @@ class Bayesian:
 
     def _limit_setters(self) -> list[int]:
         """Units whose own value is where the bare zeros are censored: no shortcut can hide it."""
-        rows, setters = self.model.observations, []
-        for limit in np.unique(rows.value[rows.bare]):
-            holders = np.unique(self.data.row_unit[~rows.bare & (rows.value == limit)])
-            setters += list(holders) if len(holders) == 1 else []
-        return setters
+        rows, units = self.model.observations, self.data.row_unit
+        if not rows.bare.any():
+            return []
+        others = ((unit, units != unit) for unit in np.unique(units))
+        return [
+            unit
+            for unit, kept in others
+            if (rows.take(kept).with_limits().value != rows.value[kept]).any()
+        ]

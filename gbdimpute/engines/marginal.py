@@ -7,14 +7,14 @@ import numpy as np
 from gbdimpute.arrays import Floats, Ints, Mask
 from gbdimpute.engines import grid
 from gbdimpute.engines.conditional import Conditional
+from gbdimpute.engines.direct import direct_rows, moments, sharpened
 from gbdimpute.engines.integration import AIM, Pool, find_mode, integrate
 from gbdimpute.engines.layout import Layout
 from gbdimpute.engines.posterior import DRAWS, Posterior
-from gbdimpute.engines.quantiles import Quantiles, merged
+from gbdimpute.engines.quantiles import Quantiles
 from gbdimpute.engines.sites import Sites
 from gbdimpute.errors import FitError
 from gbdimpute.models.description import Model
-from gbdimpute.models.likelihood import Kind, Observations
 from gbdimpute.models.priors import JointPrior
 from gbdimpute.progress import track
 
@@ -150,60 +150,26 @@ def _untraced(search: _Search, pool: Pool, features: Ints) -> tuple[Floats, Floa
         extra = model.row_variance(sds, model.observations.variance[rows])
         traced = search.at(sds)[0]
         sites = replace(search.sites, value=traced.value, variance=traced.variance).without(rows)
-        moments = []
-        for each in (sites, sites.settled(layout, sds, own, tolerance=0.02)):
-            moments.append(each.condition(layout, sds, own).at(layout.row_slot[rows]))
-        shift[rows] = moments[1][0] - moments[0][0]
-        stretch[rows] = (moments[1][1] + extra) / (moments[0][1] + extra)
+        before, after = (
+            each.condition(layout, sds, own).at(layout.row_slot[rows])
+            for each in (sites, sites.settled(layout, sds, own, tolerance=0.02))
+        )
+        shift[rows], stretch[rows] = after[0] - before[0], (after[1] + extra) / (before[1] + extra)
     return shift, stretch
 
 
 def _integrated(search: _Search, rng: np.random.Generator) -> tuple[Pool, Quantiles]:
-    """The targets' distributions.
-
-    Where a target is itself a count or a censored row, the normal approximation would miss its
-    skew, so the target is its prediction from the other rows times its true likelihood.
-    """
-    layout, model, free = search.layout, search.layout.model, search.sites.free
-    direct = free[:0] if model.study_terms else free[np.isin(model.cell[free], model.targets)]
+    model = search.layout.model
+    direct, count = direct_rows(model, search.sites.free), len(model.targets)
 
     def integrand(sds: Floats) -> tuple[Floats, Floats, Floats]:
         each, correction = search.at(sds)
-        moments = each.at(layout.target_slot)
-        if len(direct):
-            pairs = zip(moments, each.cavities(), strict=True)
-            mean, variance = (np.concatenate([own, other[direct]]) for own, other in pairs)
-            moments = mean, variance
-        return np.array([each.log_likelihood + correction.sum()]), *moments
+        return np.array([each.log_likelihood + correction.sum()]), *moments(each, direct)
 
-    count = len(model.targets)
     owner = np.zeros(count + len(direct), int)
     pool = _checked(integrate(search.prior, search.start, integrand, owner, rng, effective=100))
-    quantiles = Quantiles.of_mixture(pool.weight, pool.mean[:count], pool.variance[:count])
-    if len(direct):
-        targets = np.searchsorted(model.targets, model.cell[direct])
-        cavities = merged(pool.weight, pool.mean[count:], pool.variance[count:])
-        exact = _times_likelihood(model.observations.take(direct), quantiles[targets], *cavities)
-        quantiles = quantiles.replacing(targets, exact)
-    return pool, quantiles
-
-
-def _times_likelihood(
-    rows: Observations, rough: Quantiles, weight: Floats, mean: Floats, sd: Floats
-) -> Quantiles:
-    """Mixtures of normals times each row's likelihood, each renormalised, on a fine grid."""
-    low, high = rough.median - 14 * rough.sd, rough.median + 7 * rough.sd
-    low = np.where(rows.kind == Kind.ABOVE, rows.value, low)
-    high = np.where(rows.kind == Kind.BELOW, rows.value, high)
-    edges = np.linspace(low, np.maximum(high, low + 1e-6), 201, axis=1)
-    middles = (edges[:, 1:] + edges[:, :-1]) / 2
-    log_likelihood = rows.log_likelihood(middles)
-    mass = np.zeros(edges.shape)
-    for share, centre, spread in zip(weight.T, mean.T, sd.T, strict=True):
-        height = log_likelihood - ((middles - centre[:, None]) / spread[:, None]) ** 2 / 2
-        density = np.exp(height - height.max(axis=1, keepdims=True))
-        mass[:, 1:] += density * (share / density.sum(axis=1))[:, None]
-    return Quantiles.of_cdf(edges, mass.cumsum(axis=1))
+    rough = Quantiles.of_mixture(pool.weight, pool.mean[:count], pool.variance[:count])
+    return pool, sharpened(model, direct, rough, pool.weight, pool.mean, pool.variance)
 
 
 def _resampled(points: Floats, weight: Floats, rng: np.random.Generator) -> Floats:

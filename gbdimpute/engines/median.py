@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtrit
+from scipy.special import betaincinv, gammaincinv, ndtr, stdtrit
 
 from gbdimpute.arrays import Floats, Ints, Mask
 from gbdimpute.engines.explanation import Explanation
@@ -13,6 +13,7 @@ from gbdimpute.engines.posterior import DRAWS, Posterior
 from gbdimpute.engines.quantiles import SCORES, Quantiles
 from gbdimpute.models.build import clusters_of
 from gbdimpute.models.dataset import DECISION_COLUMNS, Dataset
+from gbdimpute.models.likelihood import Kind, Observations
 from gbdimpute.models.links import ZERO
 from gbdimpute.models.recipes import Recipe
 from gbdimpute.progress import track
@@ -60,14 +61,7 @@ class ClusterMedian:
         values = []
         for year in np.searchsorted(data.span, data.years):
             quantiles = self._quantiles(with_data, everyone, year)
-            own_value = data.link(self._rates[with_data, year])
-            # A unit with data is given its own value, with the spread of those like it unless
-            # that value is for this very year.
-            is_current = np.isin(with_data, data.row_unit[data.row_year == year])
-            spread = quantiles.values[with_data] - quantiles.median[with_data, None]
-            spread[is_current | (np.abs(spread) > -ZERO / 2).any(axis=1)] = 0
-            quantiles.values[with_data] = own_value[:, None] + spread
-            values.append(quantiles.values)
+            values.append(quantiles.replacing(with_data, self._own(with_data, year)).values)
         if self.recipe.interval == "bootstrap":
             draws = shared
         return Posterior(
@@ -102,14 +96,35 @@ class ClusterMedian:
         weights = np.repeat(peers / peers.sum(axis=1, keepdims=True), len(self.data.years), axis=0)
         return Explanation(weights, {}, [])
 
-    def _quantiles(self, training: Ints, targets: Ints, year: int) -> Quantiles:
+    def _own(self, units: Ints, year: int) -> Quantiles:
+        """Units with data keep their value: with its own error if it is one row for this year,
+        else with the spread of the countries like them.
+        """
+        data = self.data
+        result = self._quantiles(units, units, year, own=True)
+        is_current = data.row_year == year
+        is_single = np.bincount(data.row_unit[is_current], minlength=len(data.units)) == 1
+        rows = np.flatnonzero(is_current & is_single[data.row_unit])
+        given, centre = data.observations.take(rows), self._rates[data.row_unit[rows], year]
+        values = data.link(centre)[:, None] + np.sqrt(given.variance)[:, None] * SCORES
+        has_limit = (given.kind == Kind.BELOW) & ~given.bare
+        values[np.ix_(has_limit, SCORES > 0)] = given.value[has_limit, None]
+        is_count = given.kind == Kind.COUNT
+        values[is_count] = _exact_interval(given.take(is_count))
+        return result.replacing(np.searchsorted(units, data.row_unit[rows]), Quantiles(values))
+
+    def _quantiles(
+        self, training: Ints, targets: Ints, year: int, *, own: bool = False
+    ) -> Quantiles:
         link, rates = self.data.link, self._rates[training, year]
         cluster, wanted = self._cluster[training], self._cluster[targets]
         sizes = np.bincount(cluster, minlength=self._cluster.max() + 1)
         medians, others = _medians(rates, cluster, sizes)
         overall, rest = _medians(rates, np.zeros_like(cluster), np.array([len(rates)]))
         centre = np.where(sizes[wanted] > 0, medians[wanted], overall)
-        if self.recipe.interval == "bootstrap":
+        if own:
+            centre = self._rates[targets, year]
+        elif self.recipe.interval == "bootstrap":
             result = Quantiles(link(_bootstrap(rates, cluster, wanted, self.seed)))
             result.values[:, SCORES == 0] = link(centre)[:, None]
             return Quantiles(np.sort(result.values, axis=1))
@@ -148,6 +163,18 @@ class ClusterMedian:
         if (values == -ZERO).any():
             result[result >= high] = -ZERO
         return Quantiles(result)
+
+
+def _exact_interval(rows: Observations) -> Floats:
+    """Counts' own rates, with Garwood's or Clopper and Pearson's bounds at every level."""
+    cases, exposure, whole = rows.cases[:, None], rows.exposure[:, None], rows.link.whole
+    shape, levels = cases + (SCORES > 0), ndtr(SCORES)
+    if whole is None:
+        rates = gammaincinv(shape, levels) / exposure
+    else:
+        rates = betaincinv(shape, exposure + 1 - shape, levels)
+    is_observed = (SCORES == 0) | np.isnan(rates)  # no bound lies beyond none or all
+    return rows.link(np.where(is_observed, cases / exposure, rates) * (whole or 1))
 
 
 def _t_scores(freedom: int) -> Floats:

@@ -14,6 +14,7 @@ import xarray as xr
 
 from gbdimpute.arrays import Floats
 from gbdimpute.engines.conditional import Conditional
+from gbdimpute.engines.direct import direct_rows, moments, sharpened
 from gbdimpute.engines.layout import Layout
 from gbdimpute.engines.posterior import DRAWS, Posterior
 from gbdimpute.engines.pymc_model import to_pymc
@@ -111,7 +112,7 @@ def _targets(
     """Given a draw of the SDs and of each row's true value, the targets are exactly normal."""
     rng, layout, rows = np.random.default_rng(seed), Layout(model), model.observations
     is_latent = rows.kind != Kind.MEASURED
-    count = DRAWS if is_latent.any() else DRAWS // 4
+    count = DRAWS // 2
 
     def thinned(name: str) -> Floats:
         values = trace[name].to_numpy()
@@ -122,15 +123,24 @@ def _targets(
     values = np.tile(rows.value, (count, 1))
     if is_latent.any():
         values[:, is_latent] = thinned("latent")
+    direct = direct_rows(model, np.flatnonzero(is_latent))
+    noise = np.where(is_latent, 1e-7, rows.variance)  # not zero, so that a row can be left out
     results = []
     for point, value in zip(np.maximum(sds, SMALLEST_SD), values, strict=True):
-        each = Conditional(layout, point, value, rows.variance)
-        results.append((*each.at(layout.target_slot), each.sample(rng, DRAWS // count)[0]))
+        each = Conditional(layout, point, value, noise)
+        results.append((*moments(each, direct), each.sample(rng, DRAWS // count)[0]))
     mean, variance, draws = map(np.array, zip(*results, strict=True))
     if known is not None:
         variance += model.row_variance(sds, known)
 
-    draws = draws.reshape(DRAWS, -1)
-    is_smooth = variance.mean(axis=0) > 0.05 * mean.var(axis=0)
-    mixture = Quantiles.of_mixture(np.ones(1), mean.T[is_smooth], variance.T[is_smooth])
-    return Quantiles.of_draws(draws).replacing(is_smooth, mixture), draws
+    draws, mean, variance, weight = (
+        draws.reshape(DRAWS, -1),
+        mean.T,
+        variance.T,
+        np.ones((1, count)),
+    )
+    # Where the draws fix a target almost exactly, their mixture is no smoother than they are.
+    smooth = np.flatnonzero((variance.mean(axis=1) > 0.05 * mean.var(axis=1))[: draws.shape[1]])
+    mixture = Quantiles.of_mixture(weight, mean[smooth], variance[smooth])
+    rough = Quantiles.of_draws(draws).replacing(smooth, mixture)
+    return sharpened(model, direct, rough, weight, mean, variance), draws

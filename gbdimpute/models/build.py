@@ -10,14 +10,14 @@ from gbdimpute.errors import InputError
 from gbdimpute.models import kernels
 from gbdimpute.models.dataset import Dataset
 from gbdimpute.models.description import Model, Term
-from gbdimpute.models.likelihood import Observations, observe
+from gbdimpute.models.likelihood import Kind, Observations, observe
 from gbdimpute.models.likeness import STANDARD_CLUSTERS, likeness_terms, unit_covariates
 from gbdimpute.models.priors import FLAT, Prior
 from gbdimpute.models.recipes import Recipe
 
 _BETWEEN = Prior("half_cauchy", (1.0,))
 _WITHIN = Prior("uniform", (0.0, 10.0))
-_MODERATE = Prior("half_normal", (1.0,))
+_YEARLY = Prior("share", (0.25,))
 _SLIGHT = Prior("half_normal", (0.5,))
 # Studies are taken at their stated precision until they disagree; the tail then follows at once.
 _DISAGREEMENT = Prior("half_cauchy", (0.1,))
@@ -93,7 +93,13 @@ def build(recipe: Recipe, data: Dataset) -> Model:
 def _unit_terms(recipe: Recipe, data: Dataset) -> list[Term]:
     clusters = clusters_of(recipe, data)
     if recipe.shrinks:
-        return likeness_terms(data, clusters)
+        return [
+            replace(term, prior=recipe.prior("sd_cluster", term.prior))
+            if term.name in clusters
+            else term
+            for term in likeness_terms(data, clusters)
+        ]
+    _check_spread(recipe, data, clusters[-1])
     between = recipe.prior("sd_cluster", _BETWEEN)
     terms = [
         Term.indicator(name, between, data.codes(name)) for name in clusters if name != "world"
@@ -122,8 +128,9 @@ def _time_terms(recipe: Recipe, data: Dataset, unit: Ints, year: Ints) -> list[T
             axes = np.linalg.eigh(change.T @ change)[1][:, -_CHANGE_COMPONENTS:]
             basis = change @ axes / np.sqrt(values.shape[2])
             terms.append(Term("covariates_change", _SLIGHT, world, cell, basis))
-    if is_repeated and not (data.has_studies or recipe.always_studies):
-        terms.append(Term.indicator("country_year", _MODERATE, cell))
+    # Even where no country has two years to measure it by: last year's rate is not this year's.
+    if not recipe.always_studies and (is_repeated or recipe.trend != "none"):
+        terms.append(Term.indicator("country_year", _YEARLY, cell))
     return terms
 
 
@@ -154,6 +161,20 @@ def _adjustments(data: Dataset) -> pd.DataFrame:
         for level in sorted(set(data.rows[name]) - {reference})
     }
     return pd.DataFrame(columns, index=data.rows.index)
+
+
+def _check_spread(recipe: Recipe, data: Dataset, cluster: str) -> None:
+    """Exact ties alone would put the SD within clusters at zero, and every interval with it."""
+    rows = data.observations
+    values = pd.Series(rows.value).groupby(data.codes(cluster)[data.row_unit])
+    is_tied = values.nunique().max() == 1 < values.size().max()
+    is_exact = not rows.variance.any() and (rows.kind == Kind.MEASURED).all()
+    if is_tied and is_exact and "sd_country" not in recipe.priors:
+        raise InputError(
+            f"Within each {cluster} all values are equal, so {recipe.label} cannot tell how "
+            "countries differ. Give unrounded national values or their errors, use a coarser "
+            "--cluster, or state the spread, as in --prior 'sd_country=log_normal(0.5, 0.5)'."
+        )
 
 
 def _check_priors(recipe: Recipe, known: list[str]) -> None:

@@ -53,11 +53,14 @@ class Observations:
 
     @property
     def limits(self) -> tuple[float, float]:
-        """The smallest and largest positive values: where bare zeros and bare 100%s begin."""
+        """Where bare zeros and bare 100%s begin.
+
+        The smallest positive value shows how finely rates are told from the end of the scale.
+        """
         located = self.value[self.is_positive]
         if not len(located):
             located = self.value[~self.bare]
-        return located.min(), located.max()
+        return located.min(), max(located.max(), -located.min())
 
     def with_limits(self) -> Observations:
         """Censor bare rows at the limits of these rows alone, so that no held-out one leaks."""

@@ -13,7 +13,7 @@ from gbdimpute.models.priors import Prior, parse_prior
 
 DEFAULT = "gp"
 METHODS = ("median", "random", "mixed", "gp", "stack")
-_INTERVALS = {
+INTERVALS = {
     "median": ("predictive", "bootstrap"),
     "random": ("predictive", "subregion_mean"),
     "mixed": ("predictive", "given_selection", "subregion_mean"),
@@ -56,7 +56,7 @@ class Recipe:
         faults = [
             f"{key} = {getattr(self, key)!r} is not valid for {self.method}. "
             f"Choose from {', '.join(valid)}."
-            for key, valid in ({"interval": _INTERVALS[self.method]} | _CHOICES).items()
+            for key, valid in ({"interval": INTERVALS[self.method]} | _CHOICES).items()
             if getattr(self, key) not in valid
         ]
         if not 0 <= self.penalty <= 1000:

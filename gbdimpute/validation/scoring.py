@@ -95,14 +95,16 @@ def absolute_errors(data: Dataset, rows: Mask, median: Floats) -> tuple[Floats, 
 
 def _resolution(rows: Observations) -> tuple[Floats, Floats]:
     """The link values beyond which each row could not have told rates apart."""
-    below, above = rows.value[rows.kind == Kind.BELOW], rows.value[rows.kind == Kind.ABOVE]
+    is_below, is_above, is_count = (
+        rows.kind == kind for kind in (Kind.BELOW, Kind.ABOVE, Kind.COUNT)
+    )
     half_case = np.log(0.5 / rows.exposure)
-    is_count = rows.kind == Kind.COUNT
-    # Far enough out never to bind on a model, yet finite for a median that predicts zero.
-    least = below.max() if len(below) else rows.value.min() - 10
-    most = above.min() if len(above) else rows.value.max() + 10
-    floor = np.where(is_count, half_case, least)
-    ceiling = np.where(is_count & (rows.link.whole is not None), -half_case, most)
+    # Without censored rows: far enough out never to bind on a model, yet finite for a median of 0.
+    least = rows.value.min() - (0 if is_below.any() else 10)
+    most = rows.value.max() + (0 if is_above.any() else 10)
+    has_whole = rows.link.whole is not None
+    floor = np.select([is_below, is_count], [rows.value, half_case], least)
+    ceiling = np.select([is_above, is_count & has_whole], [rows.value, -half_case], most)
     return np.minimum(floor, rows.value), np.maximum(ceiling, rows.value)
 
 

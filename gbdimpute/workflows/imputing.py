@@ -88,7 +88,9 @@ def fitted(method: Method, loaded: Loaded, run: dict[str, Any]) -> Fit:
     if fixed := countries["iso3"][
         countries["fixed"] & (countries["status"] == "observed")
     ].nunique():
-        notes.append(f"{fixed} reported figures have no error and stay fixed, in the totals too.")
+        notes.append(
+            f"{fixed} countries' figures come with no error and stay fixed, in the totals too."
+        )
     model = {
         "model": recipe.label,
         "method": recipe.method,

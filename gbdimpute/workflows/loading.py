@@ -77,6 +77,8 @@ def load(
     if is_undated and len(years) > 1:
         raise InputError(f"{name} has no years, so it cannot give a range. Give one --year.")
     rows = rows.assign(year=rows["year"].fillna(years[0]).astype(int))
+    if rows.groupby("iso3")["study"].nunique().max() == 1:
+        rows["study"] = ""  # labels that tell no country's rows apart only cite a source
     span = tuple(sorted({*years, *map(int, rows["year"])}))
     if len(span) > MOST_YEARS:
         raise InputError(f"{name} spans over {MOST_YEARS} years. Keep those nearest to the target.")
@@ -196,6 +198,11 @@ def _check_positive(data: Dataset, options: Options, name: str) -> None:
             f"{' and below 100%' if options.proportion else ''}, and at least {FEWEST_POSITIVE} "
             "are needed to tell how rates vary. Add countries."
         )
+    if rows["value"][rows["value"] > 0].nunique() == 1:
+        raise InputError(
+            f"{name}: all positive values are equal, so there is no telling how rates vary. "
+            "Give them unrounded."
+        )
     if options.limit and options.limit >= (data.link.whole or np.inf):
         raise InputError(
             f"--limit {options.limit:g} is not below 100%. Give it in the data's unit."
@@ -289,7 +296,5 @@ def _censoring_note(data: Dataset) -> str:
     low, high = data.link.inverse(np.array(rows.limits))
     zeros = int((rows.bare & (data.rows["value"] == 0)).sum())
     parts = [f"{zeros} zeros are read as below {low:.4g}, the smallest positive value"]
-    full = (
-        f"{rows.bare.sum() - zeros} values of 100% are read as above {high:.4g}, the largest other"
-    )
+    full = f"{rows.bare.sum() - zeros} values of 100% are read as above {high:.4g}"
     return "; ".join(parts * (zeros > 0) + [full] * int(rows.bare.sum() > zeros)) + "."

@@ -12,7 +12,7 @@ from gbdimpute.engines.methods import Method, method_for
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import Source
 from gbdimpute.models.dataset import FEWEST_UNITS
-from gbdimpute.models.recipes import DEFAULT, Recipe, as_recipe
+from gbdimpute.models.recipes import DEFAULT, INTERVALS, Recipe, as_recipe
 from gbdimpute.outputs.check import Validation
 from gbdimpute.progress import track
 from gbdimpute.validation import folds
@@ -110,7 +110,9 @@ def _recipes(model: Models | None, options: Options) -> list[Recipe]:
     if model is None or not listed(model):
         has_both = options.cluster is None and options.units is None
         model = [name for name in PAPER_VARIANTS if has_both or ":" not in name] + [DEFAULT]
-    recipes = []
-    for recipe in map(as_recipe, listed(model)):
-        recipes += [options.applied_to(replace(recipe, variants=())), *recipe.variants]
+    given, recipes = [as_recipe(each) for each in listed(model)], []
+    takers = [recipe for recipe in given if options.interval in INTERVALS[recipe.method]]
+    for recipe in given:
+        own = options if recipe in takers or not takers else replace(options, interval=None)
+        recipes += [own.applied_to(replace(recipe, variants=())), *recipe.variants]
     return recipes

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from synthetic import MEMBERS, evidence, method
 
 import gbdimpute as gi
@@ -58,3 +59,23 @@ def test_a_country_is_represented_by_its_nearest_year():
     )
     found = gi.impute(table, "median", year=2002).countries.set_index("iso3")
     assert found.loc[codes[4], "median"] == pytest.approx(2.5)
+
+
+@pytest.mark.parametrize("kind", ["counts", "binomial"])
+def test_a_count_keeps_its_rate_with_the_exact_interval(kind):
+    table = evidence(kind)
+    found = gi.impute(table, "median", proportion=kind == "binomial").countries
+    found = found.set_index("iso3").loc[table["iso3"]]
+    k, n = table["cases"].to_numpy(), table["denominator"].to_numpy()
+    if kind == "counts":
+        ends = np.nan_to_num(stats.chi2.ppf([[0.025], [0.975]], [2 * k, 2 * k + 2]) / (2 * n)).T
+    else:
+        ends = [stats.binomtest(a, int(b)).proportion_ci() for a, b in zip(k, n, strict=True)]
+    np.testing.assert_allclose(found["median"], k / n)
+    np.testing.assert_allclose(found[["lower", "upper"]], ends, rtol=1e-6)
+
+
+def test_an_old_figure_is_uncertain_even_beside_zeros():
+    table = evidence("zeros")
+    found = gi.impute(table, "median", year=2020).countries.query("status == 'observed'")
+    assert (found["upper"] > found["median"]).all()

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import stats
-from synthetic import method_on
+from synthetic import evidence, method, method_on
 
 from gbdimpute.engines.quantiles import LOWER, SCORES, UPPER, Quantiles
 from gbdimpute.validation.counts import count_cdf, count_quantiles
@@ -64,3 +64,14 @@ def test_scores_stay_defined_at_zero(model, kind):
     assert (scores["observed"] == 0).any()
     assert np.isfinite(scores.select_dtypes("number")).all().all()
     assert scores["covered"].between(0, 1 + 1e-9).all()
+
+
+def test_one_high_limit_leaves_the_other_rows_scores_alone():
+    table = evidence().astype({"value": object})
+    errors = []
+    for limit in ("<0.01", "<500"):
+        table.loc[0, "value"] = limit
+        data = method("median", table).data
+        predicted = Quantiles(np.tile(2 + SCORES, (len(table), 1)))
+        errors.append(score_rows(data, data.row_unit, predicted, 0)["log_error"][1:])
+    np.testing.assert_allclose(*errors)

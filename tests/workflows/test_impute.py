@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from synthetic import MEMBERS, covariates, evidence, options, true_log_rates
+from synthetic import MEMBERS, covariates, evidence, method_on, options, true_log_rates
 
 import gbdimpute as gi
 from gbdimpute.models import choosing
@@ -247,3 +247,37 @@ def test_own_groups_and_priors_are_used():
 def test_bad_requests_name_their_cause(table, given, message):
     with pytest.raises(gi.InputError, match=message):
         gi.impute(table, **{"covariates": "none"} | given)
+
+
+def test_last_years_rate_is_not_taken_for_this_years():
+    table = evidence(countries=30)
+    noisy = table.assign(value=table["value"] ** 3)
+    assert log_width(estimates(noisy, year=2011).query("status == 'observed'")).min() > 1
+
+
+def test_a_citation_or_a_second_row_does_not_change_a_panels_model():
+    table = evidence("panel", countries=20)
+    plain = estimates(table)
+    pd.testing.assert_frame_equal(estimates(table.assign(study="WHO GHO")), plain)
+    extra = pd.concat([table, table.iloc[:1].assign(value=table["value"][0] * 1.1)])
+    assert "sd_country_year" in gi.impute(extra, "random").run["priors"]
+
+
+def test_a_bare_100_percent_stays_near_the_top():
+    table = evidence().assign(value=np.linspace(2, 30, 40))
+    found = estimates(with_rows(table, {"iso3": "KEN", "value": 100}), per=100, proportion=True)
+    assert found.loc["KEN", "lower"] >= 97
+
+
+def test_ties_alone_are_refused_rather_than_given_no_width():
+    table = evidence()
+    copied = table.groupby(table["iso3"].map(SUBREGION))["value"].transform("first")
+    with pytest.raises(gi.InputError, match="Within each who_subregion all values are equal"):
+        gi.impute(table.assign(value=copied), "random")
+    with pytest.raises(gi.InputError, match="all positive values are equal"):
+        gi.impute(table.assign(value=0.1), "median")
+
+
+def test_a_cluster_prior_reaches_gp():
+    priors = method_on("gp", prior={"sd_cluster": "half_normal(0.2)"}).model.priors()
+    assert priors["sd_who_subregion"] == priors["sd_gems_cluster"] == "half_normal(0.2)"

@@ -115,3 +115,13 @@ def test_a_faulty_recipe_names_its_file_and_cause(tmp_path, text, message):
     path.write_text(text)
     with pytest.raises(gi.InputError, match=f"mine.toml(.|\n)*{message}"):
         as_recipe(path)
+
+
+def test_an_interval_applies_to_the_models_that_have_it():
+    check = gi.validate(evidence(), ["median", "random"], interval="subregion_mean", quick=True)
+    assert list(check.scores["model"]) == [
+        "median",
+        "random",
+        "random (corrected)",
+        "global_median",
+    ]
