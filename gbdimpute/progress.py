@@ -8,9 +8,9 @@ T = TypeVar("T")
 
 
 def track(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
-    """Iterate with a bar that appears once the work has taken half a second."""
+    """Iterate with a bar that appears once the work has taken a second."""
     if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
         return items
     from tqdm import tqdm
 
-    return tqdm(items, desc=label, total=total, leave=False, delay=0.5, file=sys.stderr)
+    return tqdm(items, desc=label, total=total, leave=False, delay=1, file=sys.stderr)

@@ -85,6 +85,13 @@ class Conditional:
         return result
 
     @cached_property
+    def _pulls(self) -> Floats:
+        """The precision of the cells with data, given the coefficients, times the columns."""
+        n, chosen = self.layout.observed, np.append(self.features, -1)
+        effect = self.between[:n, :n] @ self._solve_between(self.unit_means[:, chosen])
+        return self.precision @ (self.columns[..., chosen] - effect[:, None])
+
+    @cached_property
     def _moments(self) -> tuple[Floats, Floats]:
         """Each slot's posterior mean, and its slope on the coefficients."""
         smooth = self._smooth(self.columns[..., np.append(self.features, -1)])
@@ -131,10 +138,20 @@ class Conditional:
 
     def cavities(self) -> tuple[Floats, Floats]:
         """The mean and variance of each row's true value, given all other rows."""
-        residual = self.value - self.mean.ravel()[self.layout.row_slot]
-        precision = np.maximum(self.pooling.precision_given_others(self.covariance), 1e-12)
-        mean = self.value - self.pooling.solve(residual[:, None])[:, 0] / precision
-        return mean, np.maximum(1 / precision - self.variance, 1e-8)
+        layout, slots = self.layout, self.layout.row_slot
+        if layout.model.study_terms:
+            residual = self.value - self.mean.ravel()[slots]
+            pull = self.pooling.solve(residual[:, None])[:, 0]
+            precision = self.pooling.precision_given_others(self.covariance)
+        else:
+            # Rows are cells, and this form loses no digits however precise they are.
+            slope, outcome = self._pulls[..., :-1], self._pulls[..., -1]
+            shared = (self.unit_weight - self._unit_precision)[:, None] * self.shares[:, 0] ** 2
+            shared += ((slope @ self.coefficient_covariance) * slope).sum(axis=2)
+            pull = (outcome - slope @ self.coefficients).ravel()[slots]
+            precision = (self.precision.diagonal(0, 1, 2) - shared).ravel()[slots]
+        precision = np.maximum(precision, 1e-12)
+        return self.value - pull / precision, np.maximum(1 / precision - self.variance, 1e-8)
 
     def held_out(self, features: Ints) -> tuple[Floats, Floats, Floats]:
         """Leave out each unit in turn, with its own row of `features` (padded with -1).
@@ -192,11 +209,7 @@ class Conditional:
 
     def respond(self, values: Floats) -> Floats:
         """How the targets' means move with the rows: targets x columns for rows x columns."""
-        n, slope = self.layout.observed, self._moments[1]
-        pooled = self.pooling.pool(values)
-        features = self.columns[..., self.features]
-        effect = self.between[:n, :n] @ self._solve_between(self.unit_means[:, self.features])
-        weighted = self.precision @ (features - effect[:, None])
+        slope, weighted, pooled = self._moments[1], self._pulls[..., :-1], self.pooling.pool(values)
         pull = weighted.reshape(-1, slope.shape[-1]).T @ pooled.reshape(-1, values.shape[1])
         response = self._smooth(pooled) + slope @ (self.coefficient_covariance @ pull)
         return response.reshape(-1, values.shape[1])[self.layout.target_slot]
@@ -206,9 +219,8 @@ class Conditional:
         layout, n = self.layout, self.layout.observed
         units, slots = layout.cells.shape
         effects = layout.features[..., self.features] * self.coefficients
-        residual = self.columns[..., -1:] - effects[:n].sum(axis=2, keepdims=True)
-        pull = self._solve_between((self.shares @ residual)[:, 0])
-        local_pull = self.precision @ (residual - (self.between[:n, :n] @ pull)[:, None])
+        local_pull = self._pulls @ np.append(-self.coefficients, 1)[:, None]
+        pull = local_pull.sum(axis=1)
         terms = np.zeros((units, slots, len(layout.model.terms)))
         for k, kernel in zip(layout.between, layout.between_kernels, strict=True):
             terms[..., k] = self.sds[k] ** 2 * kernel.reshape(units, units)[:, :n] @ pull

@@ -124,21 +124,16 @@ def _targets(
     if is_latent.any():
         values[:, is_latent] = thinned("latent")
     direct = direct_rows(model, np.flatnonzero(is_latent))
-    noise = np.where(is_latent, 1e-7, rows.variance)  # not zero, so that a row can be left out
     results = []
     for point, value in zip(np.maximum(sds, SMALLEST_SD), values, strict=True):
-        each = Conditional(layout, point, value, noise)
+        each = Conditional(layout, point, value, rows.variance)
         results.append((*moments(each, direct), each.sample(rng, DRAWS // count)[0]))
     mean, variance, draws = map(np.array, zip(*results, strict=True))
     if known is not None:
         variance += model.row_variance(sds, known)
 
-    draws, mean, variance, weight = (
-        draws.reshape(DRAWS, -1),
-        mean.T,
-        variance.T,
-        np.ones((1, count)),
-    )
+    draws, weight = draws.reshape(DRAWS, -1), np.ones((1, count))
+    mean, variance = mean.T, variance.T
     # Where the draws fix a target almost exactly, their mixture is no smoother than they are.
     smooth = np.flatnonzero((variance.mean(axis=1) > 0.05 * mean.var(axis=1))[: draws.shape[1]])
     mixture = Quantiles.of_mixture(weight, mean[smooth], variance[smooth])

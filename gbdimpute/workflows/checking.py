@@ -60,6 +60,6 @@ def check(data: Source, **options: Any) -> Check:
     lines = [evidence.summary()]
     if ledgers:
         names = covariates["covariate"].unique()
-        lines.append(f"{len(names)} covariates: {'; '.join(names[:200])}")
+        lines.append(f"Covariates ({len(names)}): {'; '.join(names[:200])}")
     ledger = pd.concat([evidence.ledger, *ledgers], ignore_index=True)
     return Check(evidence.rows, ledger, "\n".join(lines))

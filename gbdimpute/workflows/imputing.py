@@ -14,6 +14,7 @@ from gbdimpute.engines.methods import Method, method_for
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import Source
 from gbdimpute.models.build import clusters_of
+from gbdimpute.models.dataset import Dataset
 from gbdimpute.models.recipes import DEFAULT, Recipe, as_recipe
 from gbdimpute.outputs.estimates import estimates
 from gbdimpute.outputs.fit import Fit
@@ -74,6 +75,7 @@ def fitted(method: Method, loaded: Loaded, run: dict[str, Any]) -> Fit:
         posterior = method.fit()
         explanation = method.explain(posterior)
     table, draws = estimates(data, posterior, keep_reported=recipe.keep_reported)
+    draws = draws[_own_order(data, len(draws))]
     countries, samples = _with_all_units(table.join(reasons(data, explanation)), draws, loaded)
     per = run["per"] or np.nan
     for end in ("median", "lower", "upper"):
@@ -114,6 +116,12 @@ def fitted(method: Method, loaded: Loaded, run: dict[str, Any]) -> Fit:
     )
 
 
+def _own_order(data: Dataset, count: int) -> np.ndarray:
+    """Diseases fitted with one seed share random numbers, yet users add them draw by draw."""
+    ranks = np.argsort(data.observations.value, kind="stable")
+    return np.random.default_rng([*data.row_unit[ranks][:1000], len(ranks)]).permutation(count)
+
+
 def _with_all_units(
     table: pd.DataFrame, draws: np.ndarray, loaded: Loaded
 ) -> tuple[pd.DataFrame, np.ndarray]:
@@ -126,8 +134,10 @@ def _with_all_units(
         **dict.fromkeys(["borrows_from", "outside_data"], ""),
         **{"status": "disease_free", "tier": TIERS[-1], "fixed": True},
     }
-    countries = table.set_index(["iso3", "year"]).reindex(index).fillna(free).reset_index()
-    countries = countries.astype(table.dtypes.to_dict())
+    countries = table.set_index(["iso3", "year"])
+    if len(absent := index.difference(countries.index)):
+        countries = pd.concat([countries, pd.DataFrame(free, absent)]).loc[index]
+    countries = countries.reset_index()
     countries["country"] = countries["iso3"].map(units["country"])
     countries["denominator"] = loaded.denominators.to_numpy(float).ravel()
     samples = np.zeros((len(draws), len(countries)))

@@ -90,7 +90,9 @@ class Options:
         if faults:
             raise InputError(*faults)
         for name in ("adjust", "column", "where", "names", "prior"):
-            given[name] = {str(key): str(value) for key, value in given.get(name, {}).items()}
+            given[name] = {
+                str(k): "|".join(map(str, listed(v))) for k, v in given.get(name, {}).items()
+            }
         return cls(**given)
 
     @property

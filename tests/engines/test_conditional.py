@@ -94,7 +94,7 @@ def test_weights_and_parts_rebuild_the_mean(case):
     np.testing.assert_allclose(fit.respond(sites.value[:, None])[:, 0], mean, atol=1e-6)
 
 
-@pytest.mark.parametrize("kind", ["counts", "studies"])
+@pytest.mark.parametrize("kind", ["counts", "studies", "panel"])
 def test_a_cavity_is_the_limit_of_an_uninformative_row(kind):
     model = method_on("gp", kind, countries=20).model
     sds, sites, layout = (

@@ -95,3 +95,10 @@ def test_the_first_study_goes_where_the_total_is_least_certain(fit):
 def test_missingness_counts_countries(fit):
     world = fit.missingness().iloc[0]
     assert (world["countries"], world["with_data"]) == (194, 60)
+
+
+@pytest.mark.parametrize("model", ["median", "random"])
+def test_two_diseases_under_one_seed_have_independent_draws(model):
+    tables = [evidence(), evidence().assign(value=evidence()["value"][::-1].to_numpy())]
+    totals = [np.log(gi.impute(table, model).samples.sum(axis=1)) for table in tables]
+    assert abs(np.corrcoef(*totals)[0, 1]) < 4 / 4000**0.5
