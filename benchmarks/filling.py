@@ -80,7 +80,7 @@ def covariates(given):
 def scale(given):
     for rows in (10_000, 100_000, 1_000_000):
         holed = factor_table(rows, 20)[1]
-        imputer = make_imputer("pmm", given.m)
+        imputer = make_imputer("pmm", given.m, iterations=given.iterations)
         seconds, left = timed(
             lambda i, t: sum(x.isna().sum().sum() for x in i.fit(t).draws()), imputer, holed
         )
@@ -122,6 +122,7 @@ if __name__ == "__main__":
     parser.add_argument("--method", choices=["pmm", "missforest", "knn"], default="pmm")
     parser.add_argument("--sizes", nargs="+", default=["small", "medium", "large"])
     parser.add_argument("--m", type=int, default=2)
+    parser.add_argument("--iterations", type=int, default=10)
     parser.add_argument("--rscript", default="Rscript", help="needs mice, missForest or VIM")
     given = parser.parse_args()
     parts[given.part](given)

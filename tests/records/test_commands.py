@@ -54,8 +54,19 @@ def test_other_verbs(run):
     assert run.read("simulation").nrmse.between(0.3, 3).all()
 
 
-def stray_word(table):
-    return table.assign(delay=table.delay.astype(object).mask(table.index == 3, "?"))
+def test_a_category_can_be_declared_missing(run):
+    assert (
+        run("fill --method mode --missing Unknown", lambda t: t.fillna({"hc": "Unknown"}))[0] == 0
+    )
+    assert set(run.read("filled_1", keep_default_na=False).hc) == {"None", "Yes"}
+
+
+def test_a_stray_word_is_refused_by_row(run):
+    def slip(table):
+        return table.assign(delay=table.delay.astype(object).mask(table.index == 3, "?"))
+
+    status, text = run("estimate --outcome died", slip)
+    assert status == 2 and "row 5" in text and "delay" in text and not run.out.exists()
 
 
 @pytest.mark.parametrize(
@@ -63,17 +74,16 @@ def stray_word(table):
     [
         ("estimate --outcome dead", "cases.csv: There is no column 'dead'"),
         ("estimate --outcome hc", "--event. It has: None, Yes"),
-        ("estimate --outcome died", "cases.csv: Column 'delay', row 5: ?"),
-        ("estimate --outcome died --missing ? --weights delay", "weight must be above 0"),
+        ("estimate --outcome died --weights w", "Column 'w', row 2: a sampling weight"),
         ("estimate --outcome died --method best", "Choose from"),
-        ("fill --missing ? --m 0", "1 or more"),
-        ("fill --missing ? --method class-mean", "--by"),
+        ("fill --m 0", "1 or more"),
+        ("fill --method class-mean", "--by"),
         ("fill --method pmm --k 3", "no setting k"),
         ("simulate", "--outcome or --hide"),
     ],
 )
 def test_bad_input_gets_one_message_and_no_output(run, line, message):
-    status, text = run(line, stray_word)
+    status, text = run(line, lambda table: table.assign(w=table.index % 300 / 2))
     assert status == 2 and message in text and not run.out.exists()
 
 
