@@ -8,12 +8,14 @@ right, the posterior CDF at each true value is uniform.
 
 import sys
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 from scipy import stats
 from scipy.special import expit, ndtr
 
 from gbdimpute.engines import marginal
+from gbdimpute.engines.integration import ROUGH, Precision
 from gbdimpute.models.description import Model, Term
 from gbdimpute.models.likelihood import Kind, Observations
 from gbdimpute.models.links import Link
@@ -70,7 +72,9 @@ def levels(likelihood, seed):
         observations=rows_of(likelihood, shown, rng),
         targets=units,
     )
-    posterior = marginal.fit(model, seed)
+    # Fewer points than usual: the noise that this adds can only make the test harder to pass.
+    with mock.patch.object(Precision, "of", return_value=ROUGH):
+        posterior = marginal.fit(model, seed)
     cdf = ndtr(posterior.quantiles.score(truth[:, None])[:, 0])
     uncertain = np.flatnonzero(posterior.quantiles.sd[:OBSERVED] > 1e-4)
     total = np.exp(posterior.draws[:, OBSERVED:]).sum(axis=1)

@@ -101,9 +101,8 @@ def main(only, scratch):
             ours = measure([*line, tempfile.mkdtemp(dir=scratch)])
             script = f"import sys, gbdimpute as gi; d, out = sys.argv[1:]; {code}"
             python = measure([sys.executable, "-c", script, path, tempfile.mkdtemp(dir=scratch)])
-            print(
-                f"| {name} | {len(table):,} | {ours[0]:.1f} s | {python[0]:.1f} s | {max(ours[1], python[1]):.0f} MB |"
-            )
+            seconds, memory = f"{ours[0]:.1f} s | {python[0]:.1f} s", max(ours[1], python[1])
+            print(f"| {name} | {len(table):,} | {seconds} | {memory:.0f} MB |")
 
 
 if __name__ == "__main__":

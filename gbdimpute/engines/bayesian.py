@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from gbdimpute.arrays import Mask
-from gbdimpute.engines import grid, marginal
+from gbdimpute.engines import grid, marginal, reweighting
 from gbdimpute.engines.explanation import Explanation, explain
+from gbdimpute.engines.integration import LARGE
 from gbdimpute.engines.posterior import Posterior
 from gbdimpute.engines.quantiles import SCORES, Quantiles
+from gbdimpute.engines.search import Search
 from gbdimpute.errors import FitError
 from gbdimpute.models.build import build
 from gbdimpute.models.choosing import Choice, Chooser
@@ -64,7 +66,7 @@ class Bayesian:
             active = np.array([self._active(choice) for choice in choices])
             inflation = np.array([choice.inflation for choice in choices])
             try:
-                quantiles, weak = marginal.leave_one_out(self.model, active, self.seed)
+                quantiles, weak = reweighting.leave_one_out(self._search, active, self.seed)
                 values = quantiles.widened(inflation[np.searchsorted(units, row_unit)]).values
                 pending = np.union1d(weak, self._limit_setters()).astype(int)
             except _SHORTCUT_FAILED:
@@ -101,11 +103,20 @@ class Bayesian:
     def _run(self, task: str, *arguments: object) -> Any:
         if self.engine != "pymc":
             try:
-                return getattr(marginal, task)(*arguments)
+                return getattr(marginal, task)(*arguments, self._searcher)
             except _SHORTCUT_FAILED as error:
                 if self.engine == "marginal":
                     raise FitError(f"{error} Use --engine pymc.") from None
         return getattr(import_module("gbdimpute.engines.pymc"), task)(*arguments)
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self.model)
+
+    def _searcher(self, model: Model) -> Search:
+        if model is self.model:
+            return self._search
+        return Search(model, self._search.mode if len(model.cell) > LARGE else None)
 
     def _active(self, choice: Choice) -> Mask:
         active = self.chooser.model.active.copy()

@@ -5,6 +5,8 @@ importance sampling, towards whichever posterior is served worst, until the Mont
 every 95% bound is small.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,13 +17,35 @@ from gbdimpute.arrays import Floats, Ints, Mask
 from gbdimpute.models.likelihood import Z95
 from gbdimpute.models.priors import JointPrior
 
-AIM = 0.03  # Monte Carlo error of a bound, in predictive SDs
-_FEWEST = 25  # effective points below which the error cannot itself be judged
+AIM = 0.03
+# Past this many rows each point is dear, so shortcuts that only add Monte Carlo error are taken.
+LARGE = 1000
 _DF = 10
+_MOST_POINTS = 4096
 _BATCH = 128
+_TRUSTED_TURNS = 4  # Newton steps for which a hint's curvature saves measuring one
 
 # At one vector of SDs: each posterior's log likelihood, and each target's mean and variance.
 Integrand = Callable[[Floats], tuple[Floats, Floats, Floats]]
+
+
+@dataclass(frozen=True)
+class Precision:
+    """When to stop: the standard error of a bound, in predictive SDs, and the fewest points."""
+
+    error: float = AIM
+    effective: int = 25  # below this, the error cannot itself be judged
+    points: int = 0
+
+    @classmethod
+    def of(cls, rows: int) -> Precision:
+        if rows > LARGE:
+            return cls(1.5 * AIM, 16)
+        # Few rows leave heavy tails, which few points would miss, but they make points cheap.
+        return cls(points=768 if rows <= 64 else 0)
+
+
+ROUGH = Precision(4 * AIM)
 
 
 @dataclass(frozen=True)
@@ -63,6 +87,7 @@ def find_mode(
     prior: JointPrior,
     log_likelihood: Callable[[Floats], float],
     on_step: Callable[[Floats], None],
+    hint: Proposal | None = None,
 ) -> Proposal:
     """The posterior's mode and curvature, by Newton steps on finite differences.
 
@@ -78,19 +103,22 @@ def find_mode(
     ladder = np.linspace(-2.5, 1, 36)
     rungs = prior.at(np.tile(ladder[:, None], size))[0][:, prior.free]
     centre, covariance = ladder[np.abs(rungs - 0.5).argmin(axis=0)], np.eye(size) / 25
+    if hint is not None:
+        centre, covariance = hint.centre, hint.covariance
     first, second = np.triu_indices(size, 1)
-    for _ in range(20 if size else 0):
+    for turn in range(20 if size else 0):
         on_step(prior.at(centre[None])[0][0])
         step = 0.3 / np.sqrt(np.linalg.inv(covariance).diagonal())
         axes = np.diag(step)
-        moves = [np.zeros((1, size)), axes, -axes, axes[first] + axes[second]]
-        here, up, down, both = np.split(
-            height(centre + np.concatenate(moves)), [1, size + 1, 2 * size + 1]
+        here, up, down = np.split(
+            height(centre + np.concatenate([np.zeros((1, size)), axes, -axes])), [1, size + 1]
         )
-        curvature = np.diag(2 * here - up - down)
-        curvature[first, second] = curvature[second, first] = up[first] + up[second] - both - here
-        values, vectors = np.linalg.eigh(curvature / np.outer(step, step))
-        covariance = (vectors / np.maximum(np.abs(values), 0.5)) @ vectors.T
+        if hint is None or turn >= _TRUSTED_TURNS:
+            both = height(centre + axes[first] + axes[second])
+            curvature = np.diag(2 * here - up - down)
+            curvature[first, second] = up[first] + up[second] - both - here
+            values, vectors = np.linalg.eigh(curvature / np.outer(step, step), UPLO="U")
+            covariance = (vectors / np.maximum(np.abs(values), 0.5)) @ vectors.T
         move = covariance @ ((up - down) / (2 * step))
         move /= max(1, np.abs(move).max() / 1.5)
         candidates = centre + np.array([0.03, 0.2, 0.5, 1, 1.7])[:, None] * move
@@ -108,10 +136,7 @@ def integrate(
     integrand: Integrand,
     owner: Ints,
     rng: np.random.Generator,
-    *,
-    aim: float = AIM,
-    effective: int = _FEWEST,
-    budget: int = 4096,
+    precision: Precision,
 ) -> Pool:
     """Grow the pool until each target is precise under the posterior that is its `owner`."""
     if not prior.free:
@@ -132,9 +157,10 @@ def integrate(
         weight = _normalised(log_weight)
         sizes = 1 / (weight**2).sum(axis=1)
         error = _spread(weight, mean.T, variance.T, owner) / np.sqrt(sizes)
-        need = np.maximum((error / aim) ** 2, effective / sizes)
-        if need.max() <= 1 or sum(n for _, n in proposals) >= budget:
-            is_weak = (error > 2 * aim) | (sizes < _FEWEST / 2)
+        need = np.maximum((error / precision.error) ** 2, precision.effective / sizes)
+        need = np.maximum(need, precision.points / len(scores))
+        if need.max() <= 1 or sum(n for _, n in proposals) >= _MOST_POINTS:
+            is_weak = (error > 2 * precision.error) | (sizes < precision.effective / 2)
             return Pool(sds, weight, mean.T, variance.T, sizes, error, is_weak)
         # While most posteriors are short, serve them together; then the worst, one at a time.
         if np.mean(need > 1) > 0.25:
@@ -182,17 +208,21 @@ def _spread(weight: Floats, mean: Floats, variance: Floats, owner: Ints) -> Floa
 
     Blending in the other posteriors' weights keeps a starved one from looking precise.
     """
-    sample = slice(None, None, max(1, len(owner) // (4 * max(len(weight), 100))))
-    blend = ((3 * weight + weight.mean(axis=0)) / 4)[owner[sample]]
-    mean, sd = mean[sample], np.sqrt(variance[sample] + 1e-4)
+    targets = np.flatnonzero(variance.max(axis=1) > 1e-8)
+    targets = targets[:: max(1, len(targets) // (2 * max(len(weight), 100)))]
+    average = weight.mean(axis=0)
+    points = np.flatnonzero(weight.max(axis=0) > 0.01 / len(average))
+    blend = (3 * weight + average)[owner[targets]][:, points]
+    blend /= blend.sum(axis=1, keepdims=True)
+    mean, sd = mean[targets][:, points], np.sqrt(variance[targets][:, points] + 1e-4)
+    scale = (blend * sd).sum(axis=1)
     result = np.zeros(len(weight))
     for z in (-Z95, Z95):
-        bound = (blend * (mean + z * sd)).sum(axis=1, keepdims=True)
-        level = ndtr((bound - mean) / sd)
-        centre = (blend * level).sum(axis=1)
-        spread = np.sqrt((blend * (level - centre[:, None]) ** 2).sum(axis=1))
-        slope = np.exp(-0.5 * ndtri(np.clip(centre, 0.025, 0.975)) ** 2) / np.sqrt(2 * np.pi)
-        np.maximum.at(result, owner[sample], spread / slope)
+        score = ((blend * (mean + z * sd)).sum(axis=1, keepdims=True) - mean) / sd
+        level = ndtr(score)
+        spread = np.sqrt((blend * (level - (blend * level).sum(axis=1)[:, None]) ** 2).sum(axis=1))
+        density = (blend * np.exp(-0.5 * score**2) / sd).sum(axis=1) / np.sqrt(2 * np.pi)
+        np.maximum.at(result, owner[targets], spread / (density * scale + 1e-3))
     return result
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from synthetic import evidence, gap, method, method_on, options
 
-from gbdimpute.engines import marginal
+from gbdimpute.engines import reweighting
 from gbdimpute.engines.integration import AIM
+from gbdimpute.engines.search import Search
 
 # Two independent estimates, each with an error of at most AIM, three standard errors apart.
 MONTE_CARLO = 3 * np.sqrt(2) * AIM
@@ -64,7 +65,7 @@ def test_a_thousandfold_value_does_not_move_its_own_prediction(model, kind, tole
 
 def test_reweighting_equals_the_grid_even_for_an_outlier():
     each = method("random", with_outlier(evidence(countries=30), 4))
-    shortcut, weak = marginal.leave_one_out(each.model, np.ones((30, 1), bool), seed=1)
+    shortcut, weak = reweighting.leave_one_out(Search(each.model), np.ones((30, 1), bool), seed=1)
     assert not len(weak)
     assert gap(shortcut, each.leave_one_out()) < 3 * AIM
 

@@ -42,7 +42,7 @@ def test_a_bad_fit_is_retried_and_then_refused(monkeypatch):
 def test_pymc_takes_over_when_the_fast_path_fails_its_checks(monkeypatch):
     from gbdimpute.engines import pymc
 
-    def fail(model, seed):
+    def fail(model, seed, searcher):
         raise gi.FitError("It did not settle.")
 
     expected = marginal.fit(method_on("random").model, 0)
