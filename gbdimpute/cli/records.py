@@ -97,7 +97,7 @@ def _add_methods(parser: Any, text: str) -> None:
     add(
         "--learner",
         metavar="NAME",
-        help="adaptive (default), logistic, forest, boosting, bart or network",
+        help="adaptive (default), logistic, forest, boosting, bart, network, or another learner",
     )
     add(
         "--tune", type=count, metavar="N", help="random settings of the learner to try in each fold"

@@ -192,8 +192,8 @@ def _medians(rates: Floats, cluster: Ints, sizes: Ints) -> tuple[Floats, Floats]
 
     medians = (at(first + (sizes - 1) // 2) + at(first + sizes // 2)) / 2
     position = np.argsort(order)
-    middles = [first[cluster] + (sizes[cluster] - k) // 2 for k in (2, 1)]
-    return medians, sum(at(middle + (middle >= position)) for middle in middles) / 2
+    low, high = (first[cluster] + (sizes[cluster] - k) // 2 for k in (2, 1))
+    return medians, (at(low + (low >= position)) + at(high + (high >= position))) / 2
 
 
 def _bootstrap(rates: Floats, cluster: Ints, wanted: Ints, seed: int) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,12 +22,16 @@ _COUNTRY_CODES = ("country", "iso2", "iso", "country_code", "country code")
 
 
 def read_table(
-    source: Source, *, sheet: str | None = None, decimal: str | None = None
+    source: Source,
+    *,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    missing: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, Parquet or Stata file, or a DataFrame, as people really save it.
 
     A column of numbers becomes numeric; any other stays text, as do codes such as 007. Blank
-    cells and `NA` are missing, but `None` is a category. Labels that differ only in case are
+    cells, `NA` and the texts in `missing` are missing, but `None` is a category. Labels that differ only in case are
     one category. A stray word among measurements is refused. Titles, footnotes and empty rows are
     left out, and ``attrs["set_aside"]`` maps their row numbers to the reason.
 
@@ -34,6 +39,9 @@ def read_table(
     [1.5, nan]
     """
     table = only(load_all(source, sheet=sheet, decimal=decimal))
+    if missing:
+        is_missing = {name: np.isin(table.text(name), missing) for name in table.cells}
+        table = replace(table, cells=table.cells.mask(pd.DataFrame(is_missing, table.cells.index)))
     columns, faults = {}, []
     for name, cells in table.cells.items():
         if table.is_typed and cells.dtype != object and not is_text_typed(cells):

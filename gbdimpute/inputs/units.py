@@ -77,7 +77,18 @@ def read_units(
         units = Units(table, groupings, ("who_region", "who_subregion"), True)
     else:
         units = _own_units(only(load_all(source, decimal=reading.decimal)))
-    return units if groups is None else _with_groups(units, groups, reading)
+    if groups is None:
+        return units
+    return _with_groups(units, only(units.gazetteer(reading).load(groups, reading)), reading)
+
+
+def with_grouping(units: Units, name: str, sources: Sequence[Source], reading: Reading) -> Units:
+    """Add the column `name`, from the first of these tables that has it, as a grouping."""
+    for source in sources:
+        for table in units.gazetteer(reading).load(source, reading):
+            if column := table.find(name):
+                return _with_groups(units, table, reading, {column: name})
+    return units
 
 
 def _own_units(table: Table) -> Units:
@@ -162,13 +173,15 @@ def _hierarchy(table: pd.DataFrame, groupings: Sequence[str]) -> tuple[str, ...]
     return max(chains, key=len)
 
 
-def _with_groups(units: Units, source: Source, reading: Reading) -> Units:
+def _with_groups(
+    units: Units, table: Table, reading: Reading, wanted: dict[str, str] | None = None
+) -> Units:
     gazetteer = units.gazetteer(reading)
-    table = only(gazetteer.load(source, reading))
     account = Account(table)
     places = gazetteer.columns(table)
     gazetteer.locate(account, places)
-    groups = _groupings(account, [name for name in table.cells if name not in places])
+    groups = _groupings(account, list(wanted or (c for c in table.cells if c not in places)))
+    groups = {(wanted or {}).get(column, column): labels for column, labels in groups.items()}
     if not groups:
         account.faults.append(f"{table.file}: no column holds groups. Add one with their names.")
     own = pd.DataFrame({"iso3": account.iso3, **groups})[account.live].drop_duplicates()
@@ -176,7 +189,8 @@ def _with_groups(units: Units, source: Source, reading: Reading) -> Units:
     account.fault(twice, "one unit is in two groups. List it once.")
     if len(lacking := units.table.index.difference(own["iso3"].tolist())):
         account.faults.append(
-            f"{table.file}: no group for {listing(lacking, 20)}. Every unit needs one: add them."
+            f"{table.file}: no group for {listing(lacking, 20)}. Every unit needs one, with or "
+            "without data: add them."
         )
     account.check()
     frame = units.table.drop(columns=list(groups), errors="ignore").join(own.set_index("iso3"))

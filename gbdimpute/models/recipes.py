@@ -167,4 +167,5 @@ def _from_table(table: dict[str, Any], name: str, stem: str) -> Recipe:
     settings["cluster"] = split_levels(cluster if type(cluster) is str else ",".join(cluster))
     variants = [_from_table(variant, "", stem) for variant in table.get("variant", [])]
     named = tuple(replace(variant, name=f"{stem} {variant.label}") for variant in variants)
-    return Recipe(**settings | {"name": name or table.get("name", ""), "variants": named})
+    settings |= {"name": name or table.get("name", ""), "variants": named}
+    return Recipe(**settings)

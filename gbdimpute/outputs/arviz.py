@@ -17,7 +17,7 @@ def to_arviz(parameters: dict[str, Floats], rates: xr.DataArray) -> Any:
     posterior = posterior.assign_coords(
         {d: np.arange(posterior.sizes[d]) for d in ("chain", "draw")}
     )
-    groups = {"posterior": posterior, "predictions": predictions}
+    groups: dict[str, Any] = {"posterior": posterior, "predictions": predictions}
     if az.__version__.startswith("0."):
         return az.InferenceData(**groups)
     return xr.DataTree.from_dict(groups)

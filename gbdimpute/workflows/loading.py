@@ -12,6 +12,7 @@ from gbdimpute import inputs, reference
 from gbdimpute.covariates import prepare
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import Evidence, Source, Units
+from gbdimpute.inputs.units import with_grouping
 from gbdimpute.models.dataset import DECISION_COLUMNS, FEWEST_POSITIVE, FEWEST_UNITS, Dataset
 from gbdimpute.models.links import Link
 from gbdimpute.models.recipes import Recipe
@@ -43,6 +44,11 @@ class Loaded:
 
 def read_data(source: Source, options: Options) -> tuple[Units, Evidence]:
     units = inputs.read_units(options.units, groups=options.groups, reading=options.reading)
+    files = [source, *(each for each in listed(options.covariates) if not _keyword(each))]
+    for name in options.clusters:
+        if name not in (*units.groupings, "world"):
+            own = replace(options.reading, sheet=None)
+            units = with_grouping(units, name, files, own)
     evidence = inputs.read_evidence(
         source,
         units,
@@ -180,8 +186,8 @@ def _check_sizes(
         faults.append(f"There are {len(units.table):,} units; the limit is {MOST_UNITS:,}.")
     wanted = dict.fromkeys(level for recipe in recipes for level in recipe.cluster)
     faults += [
-        f"Unknown cluster {level!r}. Choose from {', '.join([*units.groupings, 'world'])}, or add "
-        "your own with --groups FILE."
+        f"Unknown cluster {level!r}. Choose from {', '.join([*units.groupings, 'world'])}, or name a "
+        "column of the data, of the covariates or of --groups FILE."
         for level in wanted
         if level not in (*units.groupings, "world")
     ]
@@ -214,11 +220,10 @@ def read_covariates(options: Options, units: Units) -> tuple[pd.DataFrame, list[
     tables, ledgers = [], []
     sources = default if options.covariates is None else listed(options.covariates)
     for source in sources:
-        keyword = source.lower() if isinstance(source, str) else ""
-        if keyword == "starter":
+        if _keyword(source) == "starter":
             starter = reference.starter_covariates()
             tables.append(starter[starter["iso3"].isin(units.table.index)])
-        elif keyword != "none":
+        elif not _keyword(source):
             table, ledger = inputs.read_covariates(source, units, reading=options.reading)
             tables.append(table)
             ledgers.append(ledger)
@@ -232,6 +237,12 @@ def read_covariates(options: Options, units: Units) -> tuple[pd.DataFrame, list[
         seen.update(names.unique())
         tables[position] = table.assign(covariate=names)
     return pd.concat(tables, ignore_index=True), ledgers
+
+
+def _keyword(source: object) -> str:
+    """`starter` or `none`, where a file's name could stand."""
+    word = source.lower() if isinstance(source, str) else "none" if source is None else ""
+    return word if word in ("starter", "none") else ""
 
 
 def _default_year(rows: pd.DataFrame, covariates: pd.DataFrame) -> tuple[int, str]:

@@ -122,12 +122,16 @@ class Options:
             )
         return tuple(years)
 
+    @property
+    def clusters(self) -> tuple[str, ...]:
+        return split_levels(",".join(listed(self.cluster or "")))
+
     def applied_to(self, recipe: Recipe) -> Recipe:
         """The recipe with the options that change a model. `METHOD:GROUPING` keeps its grouping."""
         changes: dict[str, Any] = {"name": recipe.label}
         is_pinned = recipe.cluster and recipe.label.startswith((f"{recipe.method}:", "global_"))
         if self.cluster and not is_pinned:
-            changes["cluster"] = split_levels(",".join(listed(self.cluster)))
+            changes["cluster"] = self.clusters
         if self.penalty is not None:
             changes["penalty"] = self.penalty
         if self.interval:

@@ -14,7 +14,7 @@ from gbdimpute.errors import InputError
 from gbdimpute.filling.checks import listed, require_columns
 from gbdimpute.filling.schema import Schema
 from gbdimpute.records.results import Result
-from gbdimpute.workflows.records import _deltas, opened, save, set_aside
+from gbdimpute.workflows.records import opened, read_deltas, save, set_aside
 
 FEWEST_NEW = 20  # new rows from which a wholly empty column is taken as not collected
 
@@ -169,4 +169,4 @@ def _read_options(frame: pd.DataFrame, options: dict[str, Any]) -> None:
     if keys:
         options["error"] = records.MeasurementError(**{key: options.pop(key) for key in keys})
     if "delta" in options:
-        options["delta"] = _deltas(frame, options["delta"])
+        options["delta"] = read_deltas(frame, options["delta"])

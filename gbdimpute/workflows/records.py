@@ -36,12 +36,10 @@ def opened(
     missing: Sequence[str] = (),
 ) -> Iterator[pd.DataFrame]:
     """A file's records, indexed by spreadsheet row. Faults found in them get the file's name."""
-    frame = read_table(data, sheet=sheet, decimal=decimal)
+    frame = read_table(data, sheet=sheet, decimal=decimal, missing=missing)
     set_aside = frame.attrs.get("set_aside", {})
     numbers = np.setdiff1d(np.arange(1, len(frame) + len(set_aside) + 2), list(set_aside))
     frame.index = numbers[1 : len(frame) + 1]
-    for name in frame.select_dtypes(exclude=["number", "bool", "datetime"]) if missing else ():
-        frame[name] = frame[name].mask(frame[name].isin(missing))
     try:
         yield frame
     except InputError as error:
@@ -87,7 +85,7 @@ def fill(
     if by is not None and method != "class-mean":
         raise InputError("--by names the classes of --method class-mean, and has no other use.")
     if delta:
-        options["delta"] = _deltas(frame, delta)
+        options["delta"] = read_deltas(frame, delta)
     imputer = filling.make_imputer(method, **options).fit(frame, None if by is None else frame[by])
     notes = [*set_aside(frame), *imputer.schema_.notes]
     if imputer.m == 1:
@@ -118,7 +116,7 @@ def _is_whole(cells: pd.Series) -> bool:
     )
 
 
-def _deltas(frame: pd.DataFrame, given: Mapping[str, str]) -> dict:
+def read_deltas(frame: pd.DataFrame, given: Mapping[str, str]) -> dict:
     """From `{"bmi": "2", "died:yes": "0.5"}`."""
     deltas: dict = {}
     for key, text in given.items():

@@ -67,4 +67,6 @@ def _spot_check(method: Method, loaded: Loaded, run: dict[str, Any]) -> Validati
     simple = [as_recipe("median")] if method.recipe.label != "median" else []
     recipes = with_baselines([method.recipe, *simple])
     methods = [method_for(recipe, loaded.data, run["seed"]) for recipe in recipes]
+    if getattr(method, "engine", None) is None:
+        methods[0] = method  # it has already chosen its covariates and found its mode
     return validated(methods, loaded, run, quick=True)

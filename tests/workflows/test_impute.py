@@ -281,3 +281,16 @@ def test_ties_alone_are_refused_rather_than_given_no_width():
 def test_a_cluster_prior_reaches_gp():
     priors = method_on("gp", prior={"sd_cluster": "half_normal(0.2)"}).model.priors()
     assert priors["sd_who_subregion"] == priors["sd_gems_cluster"] == "half_normal(0.2)"
+
+
+def test_a_cluster_may_be_a_column_of_the_data_or_of_the_covariates():
+    zones = pd.DataFrame(
+        {"iso3": MEMBERS.index, "zone": np.where(MEMBERS["latitude"] > 15, "n", "s")}
+    )
+    expected = estimates(evidence(), groups=zones, cluster="zone")
+    in_data = estimates(zones.merge(evidence(), how="left"), cluster="zone")
+    in_covariates = estimates(evidence(), covariates=zones.merge(covariates()), cluster="zone")
+    for found in (in_data, in_covariates):
+        np.testing.assert_allclose(found[ENDS], expected[ENDS])
+    with pytest.raises(gi.InputError, match="no group for"):
+        gi.impute(zones.merge(evidence()), "random", cluster="zone")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -72,4 +72,7 @@ def predicting(
     return Contest(sample, {name: partial(run, name) for name in methods}, False)
 
 
-MORE_SYNTHETIC = {"clinic": synthetic_clinic, "myopia": partial(synthetic_myopia, rows=150_000)}
+MORE_SYNTHETIC: dict[str, Callable[..., pd.DataFrame]] = {
+    "clinic": synthetic_clinic,
+    "myopia": partial(synthetic_myopia, rows=150_000),
+}
