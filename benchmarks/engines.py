@@ -3,6 +3,7 @@
 python benchmarks/engines.py DATA_FOLDER random:measles gp:cholera gp:homicide:33 ...
 
 Each case is MODEL:OUTCOME, or MODEL:OUTCOME:COUNTRIES for a random subset of positive values.
+--long samples five times as much, so that PyMC's own error hardly counts in the gap.
 """
 
 import sys
@@ -41,6 +42,9 @@ def compare(folder, model, outcome, countries=None):
 
 
 if __name__ == "__main__":
+    if "--long" in sys.argv:
+        sys.argv.remove("--long")
+        pymc.ATTEMPTS = ((1000, 5000, 0.9), *pymc.ATTEMPTS[1:])
     with threadpool_limits(1):
         for case in sys.argv[2:]:
             compare(sys.argv[1], *case.split(":"))

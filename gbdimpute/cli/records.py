@@ -34,7 +34,7 @@ def add_verb(verbs: Any, name: str, text: str, data_optional: bool = False) -> A
     add = parser.add_argument_group("reading the data").add_argument
     add("--sheet", help="the workbook's sheet")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, where ambiguous")
-    add("--missing", action="append", metavar="TEXT", help="a category that means not known")
+    add("--missing", action="append", metavar="TEXT", help="a mark that means not known")
     add(
         "--kind",
         dest="kinds",

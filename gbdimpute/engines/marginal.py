@@ -12,7 +12,7 @@ from gbdimpute.engines.integration import ROUGH, Pool, Precision, integrate
 from gbdimpute.engines.layout import Layout
 from gbdimpute.engines.posterior import DRAWS, Posterior
 from gbdimpute.engines.quantiles import Quantiles
-from gbdimpute.engines.search import Search
+from gbdimpute.engines.search import FOR_ESTIMATES, FOR_HELD_OUT, Search
 from gbdimpute.engines.sites import Sites
 from gbdimpute.errors import FitError
 from gbdimpute.models.description import Model
@@ -78,8 +78,10 @@ def _pool(
     rng: np.random.Generator,
     precision: Precision,
 ) -> Pool:
+    tolerance = FOR_ESTIMATES if known is None else FOR_HELD_OUT
+
     def integrand(sds: Floats) -> tuple[Floats, Floats, Floats]:
-        each, correction = search.at(layout, sds)
+        each, correction = search.at(layout, sds, tolerance)
         mean, variance = moments(each, direct)
         if known is not None:
             variance = variance + search.model.row_variance(sds, known)

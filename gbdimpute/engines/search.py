@@ -12,7 +12,9 @@ from gbdimpute.engines.sites import Sites
 from gbdimpute.models.description import Model
 from gbdimpute.models.priors import JointPrior
 
-_NEAR_ENOUGH = 0.15
+# Summed squares of the sites' errors, in posterior SDs. A held-out row hardly feels them, but the
+# lower bounds in a cluster of zeros do.
+FOR_HELD_OUT, FOR_ESTIMATES = 0.15, 0.01
 
 
 class Search:
@@ -34,15 +36,17 @@ class Search:
         self.sds = self.prior.at(self.mode.centre[None])[0][0]
         self.sites = self.sites.settled(layout, self.sds)
 
-    def at(self, layout: Layout, sds: Floats) -> tuple[Conditional, Floats]:
+    def at(
+        self, layout: Layout, sds: Floats, tolerance: float = FOR_HELD_OUT
+    ) -> tuple[Conditional, Floats]:
         """The posterior at these SDs, and each row's correction to its log likelihood."""
         sites = self.sites
         if not len(sites.free):
             return sites.condition(layout, sds), np.zeros(len(sites.value))
         # The corrected likelihood is second order in the sites' error, so near enough will do.
-        for _ in range(6):
+        for _ in range(8):
             fit = sites.condition(layout, sds)
             sites, correction, changes = sites.refined(fit, 0.85)
-            if changes @ changes < _NEAR_ENOUGH * max(1, len(sites.value) / 200):
+            if changes @ changes < tolerance * max(1, len(sites.value) / 200):
                 break
         return fit, correction

@@ -31,9 +31,9 @@ def read_table(
     """Read a CSV, TSV, Excel, Parquet or Stata file, or a DataFrame, as people really save it.
 
     A column of numbers becomes numeric; any other stays text, as do codes such as 007. Blank
-    cells, `NA` and the texts in `missing` are missing, but `None` is a category. Labels that differ only in case are
-    one category. A stray word among measurements is refused. Titles, footnotes and empty rows are
-    left out, and ``attrs["set_aside"]`` maps their row numbers to the reason.
+    cells, `NA` and the texts in `missing` are missing, but `None` is a category. Labels that
+    differ only in case are one category. A stray word among measurements is refused. Titles,
+    footnotes and empty rows are left out; ``attrs["set_aside"]`` maps their rows to the reason.
 
     >>> read_table(pd.DataFrame({"dose": ["1,5", "NA"]}))["dose"].tolist()
     [1.5, nan]

@@ -186,8 +186,8 @@ def _check_sizes(
         faults.append(f"There are {len(units.table):,} units; the limit is {MOST_UNITS:,}.")
     wanted = dict.fromkeys(level for recipe in recipes for level in recipe.cluster)
     faults += [
-        f"Unknown cluster {level!r}. Choose from {', '.join([*units.groupings, 'world'])}, or name a "
-        "column of the data, of the covariates or of --groups FILE."
+        f"Unknown cluster {level!r}. Choose from {', '.join([*units.groupings, 'world'])}, or "
+        "name a column of the data, of the covariates or of --groups FILE."
         for level in wanted
         if level not in (*units.groupings, "world")
     ]
