@@ -57,7 +57,7 @@ def add_data(parser: argparse.ArgumentParser) -> None:
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the data").add_argument
     add("--per", type=float, metavar="N", help="the rate's unit; without it, no case counts")
-    add("--proportion", action="store_true", help="value / per lies between 0 and 1 (logit scale)")
+    add("--proportion", action=argparse.BooleanOptionalAction, help="value / per is at most 1")
     add("--column", action=Pairs, metavar="ROLE=NAME", help="which column plays a role")
     add("--where", action=Pairs, metavar="NAME=VALUE", help="which rows to use")
     add(

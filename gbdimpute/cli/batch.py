@@ -23,7 +23,7 @@ def register(commands: Any) -> None:
     add("--model", help=f"{shared.MODELS} (default gp)")
     add("--validate", action="store_true", default=None, help="also run validate for each job")
     shared.add_options(parser)
-    parser.set_defaults(run=_batch, report=None, proportion=None)
+    parser.set_defaults(run=_batch, report=None)
 
 
 def _batch(arguments: argparse.Namespace) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|number|seqno|serial|index|row|key)$|^unnamed|^$)|[a-z]I[dD]$"
 )
 _EPOCH, _DAY = pd.Timestamp(0), pd.Timedelta(days=1)
+_FEWEST_GAPS = 10
 _NOTES = {
     "empty": "'{}' is empty, so it is neither used nor filled.",
     "constant": "'{}' holds one value only, so it predicts nothing and fills with that value.",
@@ -87,6 +89,8 @@ class Schema:
     """The columns of a table. `used` are those that models see, as one float column each."""
 
     columns: tuple[Column, ...]
+    # For two date columns, the fewest and most days by which the first followed the other.
+    gaps: tuple[tuple[Column, Column, float, float], ...] = ()
 
     @classmethod
     def learn(cls, frame: pd.DataFrame, kinds: Kinds | None = None) -> Schema:
@@ -100,7 +104,14 @@ class Schema:
         require_columns(frame, kinds)
         for kind in kinds.values():
             require_choice("kind of column", kind, KINDS)
-        return cls(tuple(_describe(frame[name], kinds.get(name)) for name in frame))
+        columns = tuple(_describe(frame[name], kinds.get(name)) for name in frame)
+        days = {c: c.encode(frame[c.name]) for c in columns if c.kind == "date"}
+        gaps = []
+        for one, other in permutations(days, 2):
+            gap = days[one] - days[other]
+            if len(gap := gap[~np.isnan(gap)]) >= _FEWEST_GAPS:
+                gaps.append((one, other, gap.min(), gap.max()))
+        return cls(columns, tuple(gaps))
 
     @property
     def used(self) -> list[Column]:
@@ -143,6 +154,11 @@ class Schema:
         """A copy of `frame` whose holes come from `values`. No other cell changes."""
         cells = {name: frame[name] for name in frame}
         for column, filled in zip(self.used, values.T, strict=True):
+            # No death before onset: a filled date keeps its usual distance from those already set.
+            for one, other, least, most in self.gaps:
+                if one is column:
+                    anchor = other.encode(cells[other.name])
+                    filled = np.fmin(np.fmax(filled, anchor + least), anchor + most)
             cells[column.name] = column.fill(cells[column.name], filled)
         for column in self.columns:
             if column.kind == "constant" and column.name in cells:

@@ -34,12 +34,14 @@ class Evidence:
         ledger: file, row, label, iso3, year, status and reason.
         label: The indicator's name, else the file's.
         per: The unit of the values, if the user gave it.
+        stated: The unit that the file itself states, and its words.
     """
 
     rows: pd.DataFrame
     ledger: pd.DataFrame
     label: str
     per: float | None
+    stated: tuple[float, str] | None = None
 
     def summary(self) -> str:
         ledger = self.ledger[self.ledger["reason"] != "empty row"]
@@ -127,7 +129,8 @@ def read_evidence(
         )
     account.check()
     rows = pd.DataFrame({name: values[live] for name, values in columns.items()})
-    return Evidence(rows, account.ledger(), _label(account, roles), per)
+    stated = scale.stated_unit(account, roles, account.numbers(roles.get("value"), False))
+    return Evidence(rows, account.ledger(), _label(account, roles), per, stated)
 
 
 def _is_year(name: str, column: str | None = None) -> bool:
@@ -147,7 +150,7 @@ def _shortened(table: Table, reading: Reading) -> Table:
 
 def _lengthen(table: Table, reading: Reading, choice: dict[str, str], places: list[str]) -> Table:
     """A table with years as columns, in long form. Rows left out by --where are not expanded."""
-    wide = years.year_columns(table)
+    wide = {name: span for name, span in years.year_columns(table).items() if name not in places}
     if not wide or any(table.find(name) in wide for name in choice.values() if name):
         return table
     keep = np.ones(len(table.cells), dtype=bool)

@@ -32,7 +32,13 @@ def check_size(path: Path) -> None:
 def read_labelled(path: Path) -> pd.DataFrame:
     """Parquet and Stata files, which name and type their own columns."""
     try:
-        return pd.read_stata(path) if path.suffix.lower() == ".dta" else pd.read_parquet(path)
+        if path.suffix.lower() == ".dta":
+            return pd.read_stata(path)
+        from pyarrow import parquet
+
+        table = parquet.read_table(path)
+        table.validate(full=True)
+        return table.to_pandas()
     except Exception as error:  # each library has its own errors for a damaged file
         raise _damaged(path, error) from None
 

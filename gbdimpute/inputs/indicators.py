@@ -66,11 +66,11 @@ def read_covariates(
 
 
 def read_denominators(
-    source: Source, units: Units, *, reading: Reading = AS_IT_IS, column: str | None = None
+    source: Source, units: Units, *, reading: Reading = AS_IT_IS, births: bool = False
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A user's populations or births, as rows of iso3, year and size, and the ledger.
 
-    `column` chooses among several series. Figures labelled as thousands or millions are
+    Of a file with both, `births` chooses. Figures labelled as thousands or millions are
     multiplied out.
 
     >>> from gbdimpute.inputs import read_units
@@ -85,8 +85,10 @@ def read_denominators(
     long, ledger, positions = _read(table, gazetteer, False)
     rows = table.rows[np.concatenate(positions)]
     names = list(long["covariate"].unique())
-    chosen = among(names, [fold(column)] if column else _SIZES) or ([] if column else names)
-    chosen = among(chosen, _SIZES[:2])[:1] or chosen
+    chosen = among(names, _SIZES) or names
+    of_births = among(chosen, _SIZES[-2:])
+    wanted = of_births if births else [name for name in chosen if name not in of_births]
+    chosen = among(chosen, _SIZES[:2])[:1] or wanted or chosen
     if len(chosen) != 1:
         raise InputError(
             f"{table.file}: it holds {listing(map(quoted, names))}. Keep one, or call the "

@@ -13,7 +13,7 @@ import pandas as pd
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import formats, vocabulary
 from gbdimpute.inputs.ledger import Account
-from gbdimpute.inputs.messages import quoted
+from gbdimpute.inputs.messages import listing, quoted
 from gbdimpute.inputs.places import Gazetteer
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
 from gbdimpute.inputs.sources import Source
@@ -96,6 +96,12 @@ def _from_lines(lines: list[str], file: str, gazetteer: Gazetteer) -> list[str]:
     return list(dict.fromkeys(codes))
 
 
+def _mixes_statuses(name: str, flags: set[str]) -> bool:
+    says_present = any(re.match(r"endemic|present|affected|not free", flag) for flag in flags)
+    is_status = "status" in fold(name) or any("free" in flag for flag in flags)
+    return says_present or (is_status and len(flags) > 1)
+
+
 def _from_table(source: Source, gazetteer: Gazetteer, reading: Reading) -> list[str]:
     table = only(gazetteer.load(source, reading))
     account = Account(table)
@@ -112,6 +118,11 @@ def _from_table(source: Source, gazetteer: Gazetteer, reading: Reading) -> list[
         elif "free" in fold(name) and set(flags) - _YES:
             account.set_aside(np.isin(flags, list(_NO)), "not marked")
             account.fault(~np.isin(flags, list(_YES)), f"{quoted(name)} must be yes or no.")
+        elif _mixes_statuses(name, set(flags)):
+            raise InputError(
+                f"{table.file}: {quoted(name)} holds {listing(sorted(set(flags)))}, so not every "
+                "row may be meant. Keep only the countries to list, and no other column."
+            )
     listed = account.live
     gazetteer.locate(account, places)
     account.check()

@@ -162,13 +162,10 @@ def _unit(
         counts = f"a value equal to {quoted(roles.get('cases'))}"
     if counts and not roles.national and not roles.get("per"):
         account.faults.append(scale.counts_refusal(account, column, counts))
-    stated = scale.stated_unit(account, roles)
+    stated = scale.stated_unit(account, roles, cell)
     if (cell.percent & account.live).any():
-        stated = (100.0, "the % sign")
         bare = ~cell.percent & (cell.value > 0)
         account.fault(bare, "no % sign, though other rows have one. Write all in one way.")
-    elif scale.is_estimate(account, roles) and not (cell.value > 1).any():
-        stated = stated or (1.0, "a table of estimated proportions")
     if roles.national and not counts:
         account.faults.append(
             f"{file}: nothing says that {quoted(column)} holds counts. If it does, give "

@@ -10,6 +10,7 @@ from gbdimpute.inputs import vocabulary
 from gbdimpute.inputs.columns import Roles
 from gbdimpute.inputs.ledger import Account
 from gbdimpute.inputs.messages import option, quoted
+from gbdimpute.inputs.numerals import Numbers
 from gbdimpute.inputs.selection import levels
 from gbdimpute.inputs.vocabulary import words
 
@@ -56,8 +57,10 @@ def is_estimate(account: Account, roles: Roles) -> bool:
     return roles.get("value") == "estimate" and {"method", "se", "lower", "upper"} <= names
 
 
-def stated_unit(account: Account, roles: Roles) -> tuple[float, str] | None:
+def stated_unit(account: Account, roles: Roles, cell: Numbers) -> tuple[float, str] | None:
     """The unit of the value column, and the words that give it."""
+    if (cell.percent & account.live).any():
+        return 100.0, "the % sign"
     for metric in describe(account, ("metric",)):
         if roles.get("value") == "val" and metric.casefold() in _IHME_METRICS:
             return _IHME_METRICS[metric.casefold()], f"IHME's metric {metric}"
@@ -68,6 +71,8 @@ def stated_unit(account: Account, roles: Roles) -> tuple[float, str] | None:
     titles = {unit: text for text in account.table.titles if (unit := unit_in(text))}
     if len(titles) == 1 and roles.get("value"):
         return next((unit, quoted(text)) for unit, text in titles.items())
+    if is_estimate(account, roles) and not (cell.value > 1).any():
+        return 1.0, "a table of estimated proportions"
     return None
 
 

@@ -52,7 +52,8 @@ def load_all(
         blank = Table(path.name, path.stem, grid, decimal=decimal, point_is_usual=separator == ",")
         return [_from_grid(blank, is_header)]
 
-    grids = formats.read_workbook(path)
+    if not (grids := formats.read_workbook(path)):
+        raise InputError(f"{path.name}: it holds no sheet and may be damaged. Save it again.")
     if sheet is None:
         names = [name for name, grid in grids.items() if len(grid) > 1] or list(grids)[:1]
         names = [name for name in names if not _SIDE_SHEET.search(name)] or names

@@ -159,6 +159,10 @@ def _is_nested(table: pd.DataFrame, coarse: str, fine: str) -> bool:
     return len(table[[coarse, fine]].drop_duplicates()) == table[fine].nunique()
 
 
+def _same_groups(first: pd.Series, second: pd.Series) -> bool:
+    return bool((pd.factorize(first)[0] == pd.factorize(second)[0]).all())
+
+
 def _hierarchy(table: pd.DataFrame, groupings: Sequence[str]) -> tuple[str, ...]:
     """The longest chain of groupings in which each divides the one before."""
     sizes = {name: table[name].nunique() for name in groupings}
@@ -187,10 +191,13 @@ def _with_groups(
     own = pd.DataFrame({"iso3": account.iso3, **groups})[account.live].drop_duplicates()
     twice = np.isin(account.iso3, own["iso3"][own["iso3"].duplicated()].tolist())
     account.fault(twice, "one unit is in two groups. List it once.")
+    known = [name for name in (wanted or {}).values() if name in units.groupings and name in own]
+    if known and _same_groups(own[known[0]], own["iso3"].map(units.table[known[0]])):
+        return units
     if len(lacking := units.table.index.difference(own["iso3"].tolist())):
         account.faults.append(
             f"{table.file}: no group for {listing(lacking, 20)}. Every unit needs one, with or "
-            "without data: add them."
+            "without data: add them, or give them all in --groups FILE."
         )
     account.check()
     frame = units.table.drop(columns=list(groups), errors="ignore").join(own.set_index("iso3"))

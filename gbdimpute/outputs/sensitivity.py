@@ -116,7 +116,7 @@ def _latest(fit: Fit) -> tuple[pd.DataFrame, Floats]:
 def _times(fit: Fit, rates: Floats, factor: float) -> Floats:
     if fit.run["link"] == "log":
         return rates * factor
-    link = Link(fit.run["per"] or 1.0)
+    link = Link(fit.run["whole"])
     return link.inverse(link(rates) + np.log(factor))
 
 

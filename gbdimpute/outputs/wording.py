@@ -60,7 +60,9 @@ def interval_text(row: Any, prefix: str = "") -> str:
 
 def unit_text(run: dict[str, Any]) -> str:
     if run["per"] is None:
-        return "as a proportion" if run["link"] == "logit" else "in the input's unit"
+        return {1: "as a proportion", 100: "percent"}.get(
+            run.get("whole") or 0, "in the input's unit"
+        )
     return f"per {run['per']:,.10g} {run['denominator']}"
 
 

@@ -11,6 +11,8 @@ from gbdimpute.errors import InputError
 from gbdimpute.filling.checks import listed, rows_at
 
 _PLAIN = (("1", "0"), ("true", "false"), ("yes", "no"))
+_DEATH = {"death", "died", "dead", "deceased", "fatal"}
+_SURVIVAL = {"recover", "recovered", "recovery", "alive", "survived", "survivor", "survival"}
 _VAGUE = {"unknown", "missing", "pending", "lost", "n/a", "na", "?", ".", "-", "not known"}
 
 
@@ -50,6 +52,9 @@ def read_events(
     if yes & (no | blank) or no & blank:
         raise InputError(f"{where}: a value can be only one of event, non-event and unknown.")
     plain: tuple[str, ...] = next((pair for pair in _PLAIN if classes <= set(pair)), ())
+    deaths, rest = classes & _DEATH, classes - _DEATH
+    if option == "event" and len(deaths) == len(rest) == 1 and rest <= _SURVIVAL:
+        plain = (*deaths, *rest)
     if not yes and not plain:
         raise InputError(f"{where}: say which value is meant with --{option}. It has: {choices}.")
     yes = yes or {plain[0]}

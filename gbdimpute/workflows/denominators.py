@@ -5,21 +5,22 @@ import pandas as pd
 
 from gbdimpute import inputs, reference
 from gbdimpute.errors import InputError
-from gbdimpute.inputs import Units
-from gbdimpute.workflows.options import Options
+from gbdimpute.inputs import Evidence, Reading, Source, Units
+from gbdimpute.workflows.measure import is_shipped, whom
 
 
 def denominators(
-    options: Options, units: Units, years: tuple[int, ...]
+    source: Source, units: Units, years: tuple[int, ...], reading: Reading, evidence: Evidence
 ) -> tuple[pd.DataFrame, list[pd.DataFrame], list[str]]:
     """Units x years, each from its nearest year; with any ledger, and notes for the user."""
-    source, codes, ledgers = options.denominator, units.table.index, []
-    if not isinstance(source, str) or source not in ("population", "births"):
-        table, ledger = inputs.read_denominators(source, units, reading=options.reading)
+    codes, ledgers = units.table.index, []
+    if not is_shipped(source):
+        births = whom(evidence) == "births"
+        table, ledger = inputs.read_denominators(source, units, reading=reading, births=births)
         ledgers.append(ledger)
         if len(lacking := codes.difference(table.dropna(subset="size")["iso3"])):
             raise InputError(
-                f"The denominators lack {', '.join(lacking[:20])}"
+                f"{ledger['file'].iloc[0]}: the denominators lack {', '.join(lacking[:20])}"
                 f"{' and others' if len(lacking) > 20 else ''}. Totals need every unit: add them."
             )
     elif units.is_who:

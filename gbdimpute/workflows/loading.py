@@ -14,9 +14,9 @@ from gbdimpute.errors import InputError
 from gbdimpute.inputs import Evidence, Source, Units
 from gbdimpute.inputs.units import with_grouping
 from gbdimpute.models.dataset import DECISION_COLUMNS, FEWEST_POSITIVE, FEWEST_UNITS, Dataset
-from gbdimpute.models.links import Link
 from gbdimpute.models.recipes import Recipe
 from gbdimpute.workflows.denominators import denominators, with_population
+from gbdimpute.workflows.measure import denominator_for, is_shipped, link_for
 from gbdimpute.workflows.options import MOST_YEARS, Options, listed
 
 MOST_UNITS = 2000
@@ -37,6 +37,7 @@ class Loaded:
     units: Units
     evidence: Evidence
     denominators: pd.DataFrame
+    denominator: str
     ledger: pd.DataFrame
     decisions: pd.DataFrame
     notes: tuple[str, ...]
@@ -46,15 +47,15 @@ def read_data(source: Source, options: Options) -> tuple[Units, Evidence]:
     units = inputs.read_units(options.units, groups=options.groups, reading=options.reading)
     files = [source, *(each for each in listed(options.covariates) if not _keyword(each))]
     for name in options.clusters:
-        if name not in (*units.groupings, "world"):
-            own = replace(options.reading, sheet=None)
-            units = with_grouping(units, name, files, own)
+        # The data's own column comes before a shipped grouping of the same name.
+        looked_in = files[:1] if name in (*units.groupings, "world") else files
+        units = with_grouping(units, name, looked_in, replace(options.reading, sheet=None))
     evidence = inputs.read_evidence(
         source,
         units,
         reading=options.reading,
         per=options.per,
-        proportion=options.proportion,
+        proportion=bool(options.proportion),
         adjust=tuple(options.adjust),
     )
     return units, evidence
@@ -75,7 +76,11 @@ def load(
     needs_covariates = any(recipe.uses_covariates for recipe in recipes)
     is_wanted = needs_covariates or (is_undated and not years)
     long, ledgers = read_covariates(options if is_wanted else Options(covariates="none"), units)
-    notes = [evidence.summary()]
+    (link, on_scale), (counted, on_whom) = (
+        link_for(evidence, options),
+        denominator_for(evidence, options),
+    )
+    notes = [evidence.summary(), *on_scale, *on_whom]
     if not years:
         year, why = _default_year(rows, long)
         years = (year,)
@@ -98,7 +103,7 @@ def load(
         rows=_in_fixed_order(rows, options),
         years=years,
         span=span,
-        link=Link((options.per or 1.0) if options.proportion else None),
+        link=link,
         limit=options.limit,
         adjust=_reference_levels(rows, options, name),
     )
@@ -125,7 +130,7 @@ def load(
     if data.observations.bare.any():
         notes.append(_censoring_note(data))
 
-    sizes, more_ledgers, more_notes = denominators(options, units, years)
+    sizes, more_ledgers, more_notes = denominators(counted, units, years, options.reading, evidence)
     notes += more_notes
     stated = pd.DataFrame(
         [("inputs", "run", "noted", note) for note in notes], columns=DECISION_COLUMNS
@@ -135,6 +140,7 @@ def load(
         units,
         evidence,
         sizes,
+        str(counted) if is_shipped(counted) else "of the given denominator",
         pd.concat([ledger, *ledgers, *more_ledgers], ignore_index=True),
         pd.concat([stated, *decisions], ignore_index=True),
         tuple(notes),
@@ -201,7 +207,7 @@ def _check_positive(data: Dataset, options: Options, name: str) -> None:
     if count < FEWEST_POSITIVE:
         raise InputError(
             f"{name}: too few countries to fit. Only {count} have a rate above zero"
-            f"{' and below 100%' if options.proportion else ''}, and at least {FEWEST_POSITIVE} "
+            f"{' and below 100%' if data.link.whole else ''}, and at least {FEWEST_POSITIVE} "
             "are needed to tell how rates vary. Add countries."
         )
     if rows["value"][rows["value"] > 0].nunique() == 1:
@@ -292,6 +298,8 @@ def _time_note(rows: pd.DataFrame, years: tuple[int, ...]) -> str:
 
 def _covariate_note(long: pd.DataFrame, count: int, years: tuple[int, ...]) -> str:
     note = f"{count} of {long['covariate'].nunique()} covariates are usable"
+    if not count:
+        return f"{note}; decisions.csv says why."
     dated = long.dropna(subset=["year", "value"])
     gap = (dated["year"] - years[-1]).abs().groupby([dated["covariate"], dated["iso3"]]).min()
     if len(gap):

@@ -30,7 +30,9 @@ class Options:
     year: The year to estimate, or a range such as `"2000-2020"`. Default: the data's latest.
     per: The rate's unit, such as 100,000. Without it there are no case counts.
     denominator: `"population"`, `"births"` or a table.
+        Default: population, or births if the file says so.
     proportion: Model `value / per` on the logit scale, as for prevalence or case fatality.
+        Default: if the file says that its values are percentages.
     limit: The rate below which a bare zero lies. Default: the smallest positive value.
     adjust: Study-level columns, each with the level to predict at.
     disease_free: Countries whose rate is exactly zero: a list, or a file.
@@ -52,8 +54,8 @@ class Options:
     covariates: Source | Sequence[Source] | None = None
     year: int | str | Sequence[int] | None = None
     per: float | None = None
-    denominator: Source = "population"
-    proportion: bool = False
+    denominator: Source | None = None
+    proportion: bool | None = None
     limit: float | None = None
     adjust: Mapping[str, str] = field(default_factory=dict)
     disease_free: Source | Sequence[str] | None = None

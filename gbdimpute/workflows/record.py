@@ -25,15 +25,15 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "pymc", "arviz")
 def record(
     command: str, source: Source, options: Options, recipes: Sequence[Recipe], loaded: Loaded
 ) -> dict[str, Any]:
-    data, denominator = loaded.data, options.denominator
-    is_named = isinstance(denominator, str) and denominator in ("population", "births")
+    data = loaded.data
     return {
         "command": command,
         "label": options.label or loaded.evidence.label,
         "years": list(data.years),
         "per": options.per and float(options.per),
-        "denominator": denominator if is_named else "of the given denominator",
+        "denominator": loaded.denominator,
         "link": data.link.name,
+        "whole": data.link.whole,
         "who_members": loaded.units.is_who,
         "groupings": list(loaded.units.groupings),
         "hierarchy": list(data.hierarchy),

@@ -103,7 +103,7 @@ def test_denominators(save, who, text):
     ("text", "cause"),
     [
         ("iso3,population\nKEN,0", "row 2: a denominator is not above zero"),
-        ("iso3,population,births\nKEN,9,1", "Keep one"),
+        ("iso3,women,children\nKEN,9,1", "Keep one"),
         ("iso3,Births per 1000\nKEN,9", "is a rate"),
     ],
 )

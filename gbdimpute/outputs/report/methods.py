@@ -74,7 +74,7 @@ def _data(fit: Fit) -> Iterator[str]:
         return
     uses_errors = recipe_of(run)["use_errors"]
     is_count = rows["cases"].notna() & uses_errors
-    has_error = rows[["lower", "upper", "se", "log_se"]].notna().any(axis=1)
+    has_error = (rows["upper"] > rows["lower"]) | (rows[["se", "log_se"]] > 0).any(axis=1)
     is_low = ~is_count & ((rows["value"] == 0) | rows["below"].notna())
     if is_count.any():
         family = "binomial" if run["link"] == "logit" else "Poisson"
@@ -106,12 +106,14 @@ def _model(fit: Fit) -> Iterator[str]:
         return
     terms = [name[3:] for name in priors if name.startswith("sd_")]
     names = _TERMS | {"country": places_text(run, 1)}
-    kind = "Gaussian-process" if run["method"] == "gp" else "hierarchical"
+    kind = "Gaussian-process" if run["method"] in ("gp", "stack") else "hierarchical"
     yield (
         f"We fitted a Bayesian {kind} model ({run['model']}) on the {run['link']} scale, with an "
         f"intercept{', a linear time trend' * ('per_decade' in priors)} and random terms for "
         f"{list_text(names.get(term) or term_text(run, term) for term in terms)}."
     )
+    if run["method"] == "stack":
+        yield "Each prediction was then moved halfway to that of 50 extremely randomised trees."
     yield from _covariates(fit)
     by_prior: dict[str, list[str]] = {}
     for name, prior in priors.items():

@@ -24,6 +24,8 @@ _TERMS = {
     "covariates_nonlinear": "{places} with similar covariates",
     "covariates_change": "change in the covariates over time",
     "country": "each {place}'s own level",
+    "country_poorer": "extra variation among poorer {places}",
+    "country_smaller": "extra variation among smaller {places}",
     "trend": "the shared time trend",
     "per_decade": "the linear time trend",
     "region_trend": "the region's time trend",
