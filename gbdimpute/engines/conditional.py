@@ -104,28 +104,25 @@ class Conditional:
         return self._moments[0]
 
     @cached_property
-    def _inverse_root(self) -> Floats:
-        return lapack.dtrtri(self.root, lower=1)[0]
-
-    @cached_property
     def _unit_precision(self) -> Floats:
         """Of each unit's mean given the others' and the coefficients."""
-        return np.einsum("ij,ij->j", self._inverse_root, self._inverse_root)
+        inverse = lapack.dtrtri(self.root, lower=1)[0]
+        return np.einsum("ij,ij->j", inverse, inverse)
 
     @cached_property
     def covariance(self) -> Floats:
         """Units x slots x slots: the posterior covariance within each unit."""
         n, slope = self.layout.observed, self._moments[1]
-        cross = self._inverse_root @ self.between[:n, n:]
-        between = np.concatenate(
-            [
-                (1 - self._unit_precision / self.unit_weight) / self.unit_weight,
-                self.between.diagonal()[n:] - np.einsum("ij,ij->j", cross, cross),
-            ]
-        )
         gain = self.local[:n] @ self.precision
         reach = np.ones(self.local.shape[:2])
         reach[:n] -= gain.sum(axis=2)
+        between = self.between.diagonal().copy()
+        if n < len(between):
+            cross = lapack.dtrtrs(self.root, self.between[n:, :n].T, lower=1)[0]
+            between[n:] -= np.einsum("ij,ij->j", cross, cross)
+        # Exact rows leave the other units no say, which saves an inverse.
+        if np.abs(reach[:n]).max() > 1e-7:
+            between[:n] = (1 - self._unit_precision / self.unit_weight) / self.unit_weight
         result = self.local + between[:, None, None] * reach[:, :, None] * reach[:, None, :]
         result[:n] -= gain @ self.local[:n]
         if not self.layout.model.own_variance:

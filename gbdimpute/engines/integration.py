@@ -20,7 +20,7 @@ from gbdimpute.models.priors import JointPrior
 AIM = 0.03
 # Past this many rows each point is dear, so shortcuts that only add Monte Carlo error are taken.
 LARGE = 1000
-_DF = 10
+_DF = 20
 _MOST_POINTS = 4096
 _BATCH = 128
 _TRUSTED_TURNS = 4  # Newton steps for which a hint's curvature saves measuring one
@@ -165,7 +165,8 @@ def integrate(
         # While most posteriors are short, serve them together; then the worst, one at a time.
         if np.mean(need > 1) > 0.25:
             wanted = np.log(weight[need > 1].mean(axis=0) + 1e-300)
-            count = _BATCH * int(np.clip(len(scores) / _BATCH / 3, 1, 4))
+            shortfall = len(scores) * min(np.median(need[need > 1]) - 1, 1) / 2
+            count = _BATCH * int(np.clip(shortfall / _BATCH, 1, 4))
         else:
             wanted, count = log_weight[need.argmax()], _BATCH // 2
         proposal = _fitted(scores, wanted, start.covariance)

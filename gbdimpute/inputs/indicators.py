@@ -94,6 +94,8 @@ def read_denominators(
             f"{table.file}: it holds {listing(map(quoted, names))}. Keep one, or call the "
             "column to use denominator."
         )
+    if len(names) > 1:
+        ledger.loc[ledger["reason"] == "", "reason"] = f"its {quoted(chosen[0])} is the denominator"
     keep = (long["covariate"] == chosen[0]).to_numpy()
     sizes, rows = long[keep].drop(columns="covariate").rename(columns={"value": "size"}), rows[keep]
     if (bad := sizes["size"].to_numpy() <= 0).any():
