@@ -9,7 +9,8 @@ import pandas as pd
 from gbdimpute.files import atomic, write_csv
 from gbdimpute.inputs import Source
 from gbdimpute.inputs.ledger import row_counts
-from gbdimpute.workflows.loading import read_covariates, read_data
+from gbdimpute.workflows.indicators import read_covariates
+from gbdimpute.workflows.loading import read_data
 from gbdimpute.workflows.options import Options
 
 

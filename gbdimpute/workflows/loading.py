@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gbdimpute import inputs, reference
+from gbdimpute import inputs
 from gbdimpute.covariates import prepare
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import Evidence, Source, Units
@@ -16,7 +16,9 @@ from gbdimpute.inputs.units import with_grouping
 from gbdimpute.models.dataset import DECISION_COLUMNS, FEWEST_POSITIVE, FEWEST_UNITS, Dataset
 from gbdimpute.models.recipes import Recipe
 from gbdimpute.workflows.denominators import denominators, with_population
+from gbdimpute.workflows.indicators import keyword, read_covariates
 from gbdimpute.workflows.measure import denominator_for, is_shipped, link_for
+from gbdimpute.workflows.notes import censoring_note, covariate_note, default_year, time_note
 from gbdimpute.workflows.options import MOST_YEARS, Options, listed
 
 MOST_UNITS = 2000
@@ -45,7 +47,7 @@ class Loaded:
 
 def read_data(source: Source, options: Options) -> tuple[Units, Evidence]:
     units = inputs.read_units(options.units, groups=options.groups, reading=options.reading)
-    files = [source, *(each for each in listed(options.covariates) if not _keyword(each))]
+    files = [source, *(each for each in listed(options.covariates) if not keyword(each))]
     for name in options.clusters:
         # The data's own column comes before a shipped grouping of the same name.
         looked_in = files[:1] if name in (*units.groupings, "world") else files
@@ -76,13 +78,11 @@ def load(
     needs_covariates = any(recipe.uses_covariates for recipe in recipes)
     is_wanted = needs_covariates or (is_undated and not years)
     long, ledgers = read_covariates(options if is_wanted else Options(covariates="none"), units)
-    (link, on_scale), (counted, on_whom) = (
-        link_for(evidence, options),
-        denominator_for(evidence, options),
-    )
+    link, on_scale = link_for(evidence, options)
+    counted, on_whom = denominator_for(evidence, options)
     notes = [evidence.summary(), *on_scale, *on_whom]
     if not years:
-        year, why = _default_year(rows, long)
+        year, why = default_year(rows, long)
         years = (year,)
         notes.append(f"Estimating {year}, {why}.")
     if is_undated and len(years) > 1:
@@ -94,7 +94,7 @@ def load(
     if len(span) > MOST_YEARS:
         raise InputError(f"{name} spans over {MOST_YEARS} years. Keep those nearest to the target.")
     if len(span) > 1:
-        notes.append(_time_note(rows, years))
+        notes.append(time_note(rows, years))
 
     modelled = ~units.table.index.isin(free)
     data = Dataset(
@@ -124,11 +124,11 @@ def load(
             covariates, values=covariates.values[modelled], filled=covariates.filled[modelled]
         )
         data, decisions = replace(data, covariates=kept), [covariates.decisions]
-        notes.append(_covariate_note(long, len(covariates.names), years))
+        notes.append(covariate_note(long, len(covariates.names), years))
     elif needs_covariates and listed(options.include):
         raise InputError("--include names covariates, but there are none. Give --covariates FILE.")
     if data.observations.bare.any():
-        notes.append(_censoring_note(data))
+        notes.append(censoring_note(data))
 
     sizes, more_ledgers, more_notes = denominators(counted, units, years, options.reading, evidence)
     notes += more_notes
@@ -221,47 +221,6 @@ def _check_positive(data: Dataset, options: Options, name: str) -> None:
         )
 
 
-def read_covariates(options: Options, units: Units) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
-    default = ["starter"] if units.is_who else []
-    tables, ledgers = [], []
-    sources = default if options.covariates is None else listed(options.covariates)
-    for source in sources:
-        if _keyword(source) == "starter":
-            starter = reference.starter_covariates()
-            tables.append(starter[starter["iso3"].isin(units.table.index)])
-        elif not _keyword(source):
-            table, ledger = inputs.read_covariates(source, units, reading=options.reading)
-            tables.append(table)
-            ledgers.append(ledger)
-    if not tables:
-        return pd.DataFrame(columns=["iso3", "year", "covariate", "value"]), ledgers
-    seen: set[str] = set()
-    for position, table in enumerate(tables):
-        # Two files may use one name for different things, so neither may overwrite the other.
-        names = table["covariate"].astype(str)
-        names = names.where(~names.isin(seen), names + f" ({position + 1})")
-        seen.update(names.unique())
-        tables[position] = table.assign(covariate=names)
-    return pd.concat(tables, ignore_index=True), ledgers
-
-
-def _keyword(source: object) -> str:
-    """`starter` or `none`, where a file's name could stand."""
-    word = source.lower() if isinstance(source, str) else "none" if source is None else ""
-    return word if word in ("starter", "none") else ""
-
-
-def _default_year(rows: pd.DataFrame, covariates: pd.DataFrame) -> tuple[int, str]:
-    if rows["year"].notna().any():
-        return int(rows["year"].max()), "the latest year of the data"
-    if covariates["year"].notna().any():
-        return int(
-            covariates["year"].max()
-        ), "the latest year of the covariates, as the data have none"
-    latest = int(reference.populations()["year"].max())
-    return latest, "the latest year of the populations, as the data have none"
-
-
 def _in_fixed_order(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
     """Values only break ties within a country, so no value can move another country's rows."""
     keys = ["iso3", "year", "study", *options.adjust, "value", "lower", "se", "log_se", "exposure"]
@@ -285,35 +244,3 @@ def _reference_levels(rows: pd.DataFrame, options: Options, name: str) -> dict[s
 
 def _national_rates(data: Dataset) -> pd.Series:
     return data.rows.groupby("iso3")["value"].mean().dropna()
-
-
-def _time_note(rows: pd.DataFrame, years: tuple[int, ...]) -> str:
-    first, last = rows["year"].min(), rows["year"].max()
-    others = int((~rows["year"].isin(years)).sum())
-    note = f"The data are from {first}" + (f" to {last}" if last > first else "")
-    if others:
-        note += f"; {others:,} rows are from other years and count through the time trend"
-    return note + "."
-
-
-def _covariate_note(long: pd.DataFrame, count: int, years: tuple[int, ...]) -> str:
-    note = f"{count} of {long['covariate'].nunique()} covariates are usable"
-    if not count:
-        return f"{note}; decisions.csv says why."
-    dated = long.dropna(subset=["year", "value"])
-    gap = (dated["year"] - years[-1]).abs().groupby([dated["covariate"], dated["iso3"]]).min()
-    if len(gap):
-        typical = round(gap.median())
-        note += (
-            f"; their values lie a median of {typical} year{'s' * (typical != 1)} from {years[-1]}"
-        )
-    return note + "."
-
-
-def _censoring_note(data: Dataset) -> str:
-    rows = data.observations
-    low, high = data.link.inverse(np.array(rows.limits))
-    zeros = int((rows.bare & (data.rows["value"] == 0)).sum())
-    parts = [f"{zeros} zeros are read as below {low:.4g}, the smallest positive value"]
-    full = f"{rows.bare.sum() - zeros} values of 100% are read as above {high:.4g}"
-    return "; ".join(parts * (zeros > 0) + [full] * int(rows.bare.sum() > zeros)) + "."
