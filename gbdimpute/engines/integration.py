@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import gammaincinv, logsumexp, ndtr, ndtri
 
 from gbdimpute.arrays import Floats, Ints, Mask
+from gbdimpute.engines.quantiles import Quantiles
 from gbdimpute.models.likelihood import Z95
 from gbdimpute.models.priors import JointPrior
 
@@ -22,6 +23,7 @@ AIM = 0.03
 LARGE = 1000
 _DF = 20
 _MOST_POINTS = 4096
+_ENOUGH = 400  # effective points with which a sampler would do no better
 _BATCH = 128
 _TRUSTED_TURNS = 4  # Newton steps for which a hint's curvature saves measuring one
 
@@ -160,7 +162,8 @@ def integrate(
         need = np.maximum((error / precision.error) ** 2, precision.effective / sizes)
         need = np.maximum(need, precision.points / len(scores))
         if need.max() <= 1 or sum(n for _, n in proposals) >= _MOST_POINTS:
-            is_weak = (error > 2 * precision.error) | (sizes < precision.effective / 2)
+            is_vague = (error > 2 * precision.error) & (sizes < _ENOUGH)
+            is_weak = is_vague | (sizes < precision.effective / 2)
             return Pool(sds, weight, mean.T, variance.T, sizes, error, is_weak)
         # While most posteriors are short, serve them together; then the worst, one at a time.
         if np.mean(need > 1) > 0.25:
@@ -216,10 +219,15 @@ def _spread(weight: Floats, mean: Floats, variance: Floats, owner: Ints) -> Floa
     blend = (3 * weight + average)[owner[targets]][:, points]
     blend /= blend.sum(axis=1, keepdims=True)
     mean, sd = mean[targets][:, points], np.sqrt(variance[targets][:, points] + 1e-4)
-    scale = (blend * sd).sum(axis=1)
+    bounds = np.array([(blend * (mean + z * sd)).sum(axis=1) for z in (-Z95, Z95)])
+    # The components' mean bound is the mixture's own, unless their spreads differ widely.
+    is_uneven = (blend * sd**2).sum(axis=1) > 1.1 * (blend * sd).sum(axis=1) ** 2
+    exact = Quantiles.of_mixture(blend[is_uneven], mean[is_uneven], sd[is_uneven] ** 2)
+    bounds[:, is_uneven] = exact.lower, exact.upper
+    scale = (bounds[1] - bounds[0]) / (2 * Z95)
     result = np.zeros(len(weight))
-    for z in (-Z95, Z95):
-        score = ((blend * (mean + z * sd)).sum(axis=1, keepdims=True) - mean) / sd
+    for bound in bounds:
+        score = (bound[:, None] - mean) / sd
         level = ndtr(score)
         spread = np.sqrt((blend * (level - (blend * level).sum(axis=1)[:, None]) ** 2).sum(axis=1))
         density = (blend * np.exp(-0.5 * score**2) / sd).sum(axis=1) / np.sqrt(2 * np.pi)

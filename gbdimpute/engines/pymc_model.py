@@ -20,11 +20,12 @@ _MOST_JOINT_ROWS = 400
 
 
 def to_pymc(model: Model) -> pm.Model:
-    """Several kernels can explain the same rows, which leaves NUTS a ridge of effects to crawl
-    along. While the rows are few, one multivariate normal over them is faster and safer.
+    """Several kernels, or a country and its studies, can explain the same rows, which leaves NUTS
+    a ridge to crawl along. While the rows are few, one multivariate normal over them is safer.
     """
     has_kernels = any(term.factor.shape[1] > 1 for term in model.terms)
-    form = _joint if has_kernels and len(model.cell) <= _MOST_JOINT_ROWS else _by_effects
+    is_ridged = has_kernels or model.study_terms
+    form = _joint if is_ridged and len(model.cell) <= _MOST_JOINT_ROWS else _by_effects
     rows = model.observations
     weight = 1 / (Sites.start(rows).variance + 0.3 * rows.working.var() + 1e-4)
     points = [model.cell] * len(model.terms) + [np.arange(len(rows))] * len(model.study_terms)
