@@ -21,7 +21,6 @@ from gbdimpute.models.priors import JointPrior
 AIM = 0.03
 # Past this many rows each point is dear, so shortcuts that only add Monte Carlo error are taken.
 LARGE = 1000
-_DF = 20
 _MOST_POINTS = 4096
 _ENOUGH = 400  # effective points with which a sampler would do no better
 _BATCH = 128
@@ -57,19 +56,26 @@ class Proposal:
     centre: Floats
     covariance: Floats
 
+    @property
+    def freedom(self) -> int:
+        """Heavy tails cost little in few dimensions, where a half-Cauchy's own tail needs them."""
+        return 2 * max(len(self.centre), 1)
+
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         """A Latin hypercube in antithetic pairs, which beats a lattice at so few points."""
         half, size = count // 2, len(self.centre) + 1
         strata = rng.permuted(np.tile(np.arange(half)[:, None], size), axis=0)
         uniform = (strata + rng.random((half, size))) / half
-        radius = np.sqrt(_DF / (2 * gammaincinv(_DF / 2, uniform[:, :1])))
+        radius = np.sqrt(self.freedom / (2 * gammaincinv(self.freedom / 2, uniform[:, :1])))
         offsets = (radius * ndtri(uniform[:, 1:])) @ np.linalg.cholesky(self.covariance).T
         return self.centre + np.concatenate([offsets, -offsets])
 
     def log_density(self, scores: Floats) -> Floats:
         root = np.linalg.cholesky(self.covariance)
         distance = (np.linalg.solve(root, (scores - self.centre).T) ** 2).sum(axis=0)
-        return -np.log(root.diagonal()).sum() - (_DF + len(root)) / 2 * np.log1p(distance / _DF)
+        return -np.log(root.diagonal()).sum() - (self.freedom + len(root)) / 2 * np.log1p(
+            distance / self.freedom
+        )
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ SBC = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "calibration
 
 @pytest.mark.parametrize("likelihood", SBC["LIKELIHOODS"])
 def test_true_values_have_uniform_posterior_ranks(likelihood):
-    runs = 20
+    runs = 40
     for p, coverage in SBC["uniformity"](likelihood, runs).values():
         assert p > 0.05 / 23  # Bonferroni over every quantity and likelihood
         assert coverage >= 0.95 - 4 * (0.95 * 0.05 / runs) ** 0.5

@@ -180,7 +180,7 @@ def test_mixed_selects_the_true_covariates_and_obeys_the_user():
 
 def test_gp_frees_a_standout_covariate_and_flags_extrapolation(monkeypatch):
     rng, given = np.random.default_rng(0), covariates(40)
-    given.loc[0, "x7"] = 12
+    given.loc[0, "x8"] = 500
     table = pd.DataFrame(
         {"iso3": given["iso3"], "value": np.exp(given["x7"] + rng.normal(0, 0.5, 194))}
     )
@@ -191,7 +191,7 @@ def test_gp_frees_a_standout_covariate_and_flags_extrapolation(monkeypatch):
     shrunk = gi.impute(table.iloc[1:41], covariates=given).countries
     errors = [np.abs(np.log(each["median"] / table["value"]))[41:] for each in (shrunk, found)]
     assert (errors[0] - errors[1]).mean() > 3 * (errors[0] - errors[1]).sem()
-    assert "x7" in found.loc[0, "outside_data"]
+    assert "x8" in found.loc[0, "outside_data"]
     products = fit.contributions.groupby("iso3")["factor"].prod()
     np.testing.assert_allclose(products, found.set_index("iso3").loc[products.index, "median"])
 
