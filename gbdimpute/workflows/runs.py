@@ -18,6 +18,8 @@ from gbdimpute.workflows.loading import Loaded
 from gbdimpute.workflows.options import DEFAULT_SEED, Options
 from gbdimpute.workflows.validating import PAPER_VARIANTS, validate, validated, with_baselines
 
+_DEMO_SAMPLES = 20  # of each database size: the paper's 100 would double the demo's time
+
 
 def run_impute(
     data: Source,
@@ -51,7 +53,7 @@ def demo(
     """The paper's three methods on tuberculosis notifications, with the final fits in PyMC."""
     source, example = reference.example("tuberculosis"), reference.EXAMPLES["tuberculosis"]
     options: dict[str, Any] = {"per": example.per, "year": example.year, "seed": seed}
-    check = validate(source, [*PAPER_VARIANTS, DEFAULT], learning_curve=True, **options)
+    check = validate(source, [*PAPER_VARIANTS, DEFAULT], learning_curve=_DEMO_SAMPLES, **options)
     final = {name: impute(source, name, engine="pymc", **options) for name in ("random", "mixed")}
     labels = {"command": "demo", "label": example.label}
     fit = replace(final["mixed"], run=final["mixed"].run | labels)

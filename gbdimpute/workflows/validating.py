@@ -33,7 +33,7 @@ def validate(
     model: Models | None = None,
     *,
     quick: bool = False,
-    learning_curve: bool = False,
+    learning_curve: bool | int = False,
     **options: Any,
 ) -> Validation:
     """Compare models by leaving out one country at a time, as McDonald et al. (2015) do.
@@ -41,7 +41,8 @@ def validate(
     Everything learned from the outcome, covariate selection included, is learned again in each
     fold. With no `model`: the paper's five variants and `gp`. The global median is always added.
     `quick` skips the region and income hold-outs and each model's totals. `learning_curve` adds
-    the paper's database-size experiment. The other options are those of `gbdimpute.Options`.
+    the paper's database-size experiment, with its 100 samples of each size or the number given.
+    The other options are those of `gbdimpute.Options`.
 
     >>> import gbdimpute as gi
     >>> check = gi.validate(gi.example("tuberculosis"), ["median", "random"], quick=True)
@@ -62,7 +63,7 @@ def validated(
     run: dict[str, Any],
     *,
     quick: bool,
-    learning_curve: bool = False,
+    learning_curve: bool | int = False,
 ) -> Validation:
     seed, units = run["seed"], loaded.units.table
     thorough = [] if quick else methods
@@ -73,7 +74,8 @@ def validated(
         if learning_curve:
             mixed = [method for method in methods if method.recipe.method == "mixed"]
             honest = [method for method in mixed if method.recipe.selection == "in_fold"]
-            curve = folds.learning_curve((honest or methods)[0], CURVE_SAMPLES, seed)
+            samples = CURVE_SAMPLES if learning_curve is True else learning_curve
+            curve = folds.learning_curve((honest or methods)[0], samples, seed)
     loo = pd.concat(tables, ignore_index=True)
     scores, comparisons = summarise(loo, seed)
     groupings = [name for name in (*run["hierarchy"][:1], "income_group") if name in units]

@@ -63,9 +63,8 @@ def test_all_of_a_countrys_rows_are_held_out_together():
     assert after.loo["median"][0] == pytest.approx(before.loo["median"][0], rel=0.1)
 
 
-def test_error_falls_as_the_database_grows(monkeypatch):
-    monkeypatch.setattr(validating, "CURVE_SAMPLES", 15)
-    given = {"covariates": covariates(), "quick": True, "learning_curve": True}
+def test_error_falls_as_the_database_grows():
+    given = {"covariates": covariates(), "quick": True, "learning_curve": 15}
     curve = gi.validate(evidence(countries=70), "mixed", **given).learning_curve
     assert list(curve["countries"]) == list(range(15, 70, 5))
     assert curve["mae_log"].iloc[0] > curve["mae_log"].iloc[-3:].mean()
