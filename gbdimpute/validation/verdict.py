@@ -72,7 +72,7 @@ def judge(recipes: Sequence[Recipe], scores: pd.DataFrame, pairs: pd.DataFrame) 
     if rivals := [model for model in models if model != choice]:
         sentences.append(f"Its error is {versus(choice, error[rivals].idxmin())}.")
     if choice != baseline:
-        sentences.append(f"It is {versus(choice, baseline)}.")
+        sentences.append(f"Its error is {versus(choice, baseline)}.")
     medians = [
         r.label for r in honest if r.method == "median" and r.label not in (baseline, choice)
     ]
