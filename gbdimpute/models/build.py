@@ -156,7 +156,7 @@ def _as_exact(data: Dataset) -> Observations:
 def _adjustments(data: Dataset) -> pd.DataFrame:
     """One 0/1 column for each study-level category other than the reference."""
     columns = {
-        f"{name}={level or '(not stated)'}": data.rows[name] == level
+        f"{name}={level}": data.rows[name] == level
         for name, reference in data.adjust.items()
         for level in sorted(set(data.rows[name]) - {reference})
     }
