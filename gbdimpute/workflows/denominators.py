@@ -39,7 +39,7 @@ def denominators(
             f"Denominators of {off['iso3'].nunique()} countries are from the nearest year, up to "
             f"{(off['year'] - off['target']).abs().max():.0f} away."
         )
-    if "population_year" in used and (used["population_year"] < used["year"]).any():
+    if "population_year" in used and used["population_year"].max() < used["year"].max():
         notes.append(f"Populations after {used['population_year'].max():.0f} are projections.")
     if "birth_rate_year" in used and "births" not in used:
         notes.append("Births are derived from UN birth rates. Give your own with --denominator.")

@@ -55,3 +55,9 @@ def test_an_own_column_comes_before_the_shipped_grouping_of_its_name():
 def test_a_year_in_the_corner_cell_still_heads_the_countries(tmp_path):
     (tmp_path / "a.csv").write_text("2005,value\nKenya,1\nPeru,2\nChad,3\nFiji,4\n")
     assert list(gi.check(tmp_path / "a.csv").rows["iso3"]) == ["KEN", "PER", "TCD", "FJI"]
+
+
+@pytest.mark.parametrize(("year", "is_projected"), [(2015, False), (2025, True)])
+def test_populations_are_called_projections_only_past_the_last_estimate(year, is_projected):
+    summary = gi.impute(evidence().assign(year=year), "median").summary()
+    assert ("after 2022 are projections" in summary) == ("projections" in summary) == is_projected
