@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from build_members import members
-from build_populations import ages, birth_rate, fertility, populations
-from packages import by_name, factbook, field, groupings, r_dataset
+from build_populations import ages, birth_rate, fertility, infant_mortality, populations
+from packages import factbook, field, groupings, r_dataset
 
 # The UN's figures for later years are projections.
 YEARS = slice(1990, 2021)
@@ -146,13 +146,10 @@ def _from_series() -> Iterator[Covariate]:
     yield "life_expectancy", "Life expectancy at birth (years)", bank["lifeexp"]
     yield "human_capital", "Human capital index (0 to 1)", bank["hci"]
 
-    gapminder = r_dataset("dslabs/gapminder").astype({"country": str})
-    gapminder["iso3"] = by_name(gapminder["country"])
-    deaths = gapminder.dropna(subset=["iso3", "infant_mortality"]).set_index(["iso3", "year"])
+    deaths = infant_mortality()
     others = figures(f"{PEOPLE} > Infant mortality rate > total")
     others = others.drop(deaths.index.unique("iso3"), level="iso3", errors="ignore")
-    deaths = pd.concat([deaths["infant_mortality"], others])
-    yield "infant_mortality", "Infant deaths (per 1,000 live births)", deaths
+    yield "infant_mortality", "Infant deaths (per 1,000 live births)", pd.concat([deaths, others])
 
 
 def _undated(path: str) -> pd.Series:

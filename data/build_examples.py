@@ -40,7 +40,7 @@ def outcomes() -> dict[str, pd.DataFrame]:
         "tuberculosis_panel": _rates(_notified("new_sp_"), range(2000, 2013)),
         "extrapulmonary_tuberculosis": _rates(_notified("new_ep_"), range(2012, 2013)),
         "hiv_deaths": _rates(figures(f"{PEOPLE} > HIV/AIDS - deaths"), range(2014, 2015)),
-        # South Sudan's figure is from an older survey, not from the UN's round for 2010.
+        # South Sudan's figure, nearly twice any other, is not known to be of the same year.
         "maternal_mortality": maternal[maternal["iso3"] != "SSD"].sort_values("iso3"),
     }
 

@@ -40,6 +40,12 @@ def test_world_totals_match_the_un():
     assert world["births"].sum() == pytest.approx(137e6, rel=0.03)
 
 
+def test_migrant_men_bear_no_children():
+    # World Population Prospects 2022 has 3,214,000 Saudi children under five in 2015.
+    births = reference.populations().query("iso3 == 'SAU' and 2011 <= year <= 2015")["births"]
+    assert births.sum() == pytest.approx(3_214_000, rel=0.03)
+
+
 def test_starter_covariates_are_labelled_and_mostly_complete():
     long = reference.starter_covariates()
     assert set(long["covariate"]) == set(reference.covariate_labels())
