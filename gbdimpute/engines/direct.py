@@ -24,8 +24,8 @@ def moments(fit: Conditional, direct: Ints) -> tuple[Floats, Floats]:
     mean, variance = fit.at(fit.layout.target_slot)
     if not len(direct):
         return mean, variance
-    other_mean, other_variance = fit.cavities()
-    return np.append(mean, other_mean[direct]), np.append(variance, other_variance[direct])
+    other_mean, other_variance = (moment[..., direct] for moment in fit.cavities)
+    return np.append(mean, other_mean, axis=-1), np.append(variance, other_variance, axis=-1)
 
 
 def sharpened(

@@ -7,7 +7,7 @@ scales it. A fit takes about a millisecond, so each fold is simply fitted afresh
 import numpy as np
 
 from gbdimpute.arrays import Floats
-from gbdimpute.engines.layout import invert, sum_by
+from gbdimpute.engines.algebra import invert, sum_by
 from gbdimpute.models.description import Model
 from gbdimpute.models.likelihood import Kind
 
@@ -36,7 +36,7 @@ def solve(model: Model) -> tuple[Floats, Floats, Floats, Floats]:
     origin = outcome.mean()
     columns = np.column_stack([design[model.cell], outcome - origin])
     sizes = np.bincount(group, minlength=cluster.group.max() + 1)
-    means = sum_by(group, columns, len(sizes)) / np.maximum(sizes, 1)[:, None]
+    means = sum_by(group, columns.T, len(sizes)).T / np.maximum(sizes, 1)[:, None]
     within = (columns - means[group]).T @ (columns - means[group])
     width = design.shape[1]
 

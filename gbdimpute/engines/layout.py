@@ -6,10 +6,11 @@ from gbdimpute.arrays import Floats, Ints, Mask
 from gbdimpute.models.description import Model, Term
 
 FLAT_PRECISION = 1e-10
+_CHUNK = 1_000_000  # numbers
 
 
 class Layout:
-    """Cells padded into one block of slots for each unit, the units with data first.
+    """Cells padded into one block of slots for each unit: units with data, and targets, first.
 
     Every term is one of three kinds:
 
@@ -30,10 +31,12 @@ class Layout:
         units, slots = self.cells.shape
         self.local_kernels = np.array(
             [model.terms[k].covariance(self.cells) for k in self.local]
-        ).reshape(len(self.local), units * slots * slots)
+        ).reshape(-1, units, slots, slots)
         self.between_kernels = np.array(
             [model.terms[k].covariance(self.cells[:, 0]) for k in self.between]
-        ).reshape(len(self.between), units * units)
+        ).reshape(-1, units, units)
+        self.inner_kernels = self.between_kernels[:, : self.observed, : self.observed].copy()
+        self.cross_kernels = self.between_kernels[:, self.observed :, : self.observed].copy()
         self._gather_features(features, model.active if columns is None else columns)
 
     def _place_cells(self) -> None:
@@ -44,7 +47,7 @@ class Layout:
         self.units = np.concatenate([with_data, np.setdiff1d(model.unit[used], with_data)])
         position = np.empty(model.unit.max() + 1, int)
         position[self.units] = np.arange(len(self.units))
-        used = used[np.argsort(position[model.unit[used]], kind="stable")]
+        used = used[np.lexsort([~np.isin(used, model.targets), position[model.unit[used]]])]
         block = position[model.unit[used]]
         first = np.searchsorted(block, np.arange(len(self.units)))
         slot = np.arange(len(used)) - first[block]
@@ -100,7 +103,20 @@ class Layout:
         self._precision = normal[:, 1] ** -2.0
 
     def prior_precision(self, sds: Floats) -> Floats:
-        return np.concatenate([self._precision, sds[self.feature_term] ** -2.0])
+        fixed = np.broadcast_to(self._precision, (*sds.shape[:-1], len(self._precision)))
+        return np.concatenate([fixed, sds[..., self.feature_term] ** -2.0], axis=-1)
+
+    def locate(self, slots: Ints) -> tuple[Ints, Ints, int]:
+        """Flat positions as a block and a slot, and how many slots of each block cover them."""
+        block, slot = np.divmod(slots, self.cells.shape[1])
+        return block, slot, slot.max(initial=0) + 1
+
+    def chunks(self, count: int) -> list[Ints]:
+        """Points to work on together: enough to hide Python's overhead, few enough for a cache."""
+        units, slots, features = self.features.shape
+        each = units * (self.observed + 4 * slots * (slots + features)) + 40 * len(self.row_slot)
+        each += slots**2 * len(self.study_block) if self.study_term is not None else 0
+        return np.array_split(np.arange(count), min(count, 1 + count * each // _CHUNK))
 
     def features_of(self, active: Mask) -> Ints:
         """The features of a model with these columns of the design."""
@@ -114,15 +130,6 @@ class Layout:
         return np.array([np.pad(row, (0, width - len(row)), constant_values=-1) for row in chosen])
 
 
-def sum_by(index: Ints, values: Floats, size: int) -> Floats:
-    """Sums of the rows of a 2-D array by index."""
-    width = values.shape[1]
-    flat = (index[:, None] * width + np.arange(width)).ravel() if width > 1 else index
-    return np.bincount(flat, values.ravel(), size * width).reshape(size, width)
-
-
-def invert(blocks: Floats) -> tuple[Floats, Floats]:
-    """The inverse and log determinant of each positive definite matrix in a stack."""
-    if blocks.shape[-1] == 1:
-        return 1 / blocks, np.log(blocks[..., 0, 0])
-    return np.linalg.inv(blocks), np.linalg.slogdet(blocks)[1]
+def in_slots(values: Floats, slots: Ints) -> Floats:
+    """Pick from units x slots by flat position."""
+    return values.reshape(*values.shape[:-2], -1)[..., slots]

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from gbdimpute.arrays import Floats, Ints
 from gbdimpute.engines import grid
+from gbdimpute.engines.conditional import Conditional
 from gbdimpute.engines.direct import direct_rows, moments, sharpened
 from gbdimpute.engines.integration import ROUGH, Pool, Precision, integrate
 from gbdimpute.engines.layout import Layout
 from gbdimpute.engines.posterior import DRAWS, Posterior
 from gbdimpute.engines.quantiles import Quantiles
-from gbdimpute.engines.search import FOR_ESTIMATES, FOR_HELD_OUT, Search
+from gbdimpute.engines.search import Search
 from gbdimpute.engines.sites import Sites
+from gbdimpute.engines.sweep import Sweep
 from gbdimpute.errors import FitError
 from gbdimpute.models.description import Model
 
@@ -23,17 +26,24 @@ _SD_DRAWS = 100
 def fit(model: Model, seed: int, searcher: Callable[[Model], Search] = Search) -> Posterior:
     """The posterior of the targets, with joint draws."""
     rng, layout = np.random.default_rng(seed), Layout(model)
+
+    def sample(each: Conditional, *_: Floats) -> tuple[Floats, Floats]:
+        return each.sample(rng, DRAWS // _SD_DRAWS)
+
     if grid.applies(model):
         sds, weight, mean, variance = grid.solve(model)
         quantiles = Quantiles.of_mixture(weight, mean, variance)
         diagnostics = {"integration": "grid", "points": len(sds)}
         sites = Sites.start(model.observations)
-        fits = (sites.condition(layout, point) for point in _resampled(sds, weight, rng))
+        sds = _resampled(sds, weight, rng)
+        batches = [sample(sites.condition(layout, sds[c])) for c in layout.chunks(len(sds))]
+        parts = tuple(map(np.concatenate, zip(*batches, strict=True)))
     else:
         search, count = searcher(model), len(model.targets)
         direct = direct_rows(model, search.sites.free)
         precision = replace(Precision.of(len(model.cell)), effective=_SD_DRAWS)
-        pool = _pool(search, layout, direct, None, rng, precision)
+        sweep = Sweep(search, layout)
+        pool = _pool(sweep, direct, None, rng, precision)
         rough = Quantiles.of_mixture(pool.weight, pool.mean[:count], pool.variance[:count])
         quantiles = sharpened(model, direct, rough, pool.weight, pool.mean, pool.variance)
         diagnostics = {
@@ -42,12 +52,12 @@ def fit(model: Model, seed: int, searcher: Callable[[Model], Search] = Search) -
             "effective_points": round(float(pool.effective[0])),
             "monte_carlo_error": round(float(pool.error[0]), 4),
         }
-        fits = (search.at(layout, point)[0] for point in _resampled(pool.sds, pool.weight[0], rng))
+        sds = _resampled(pool.sds, pool.weight[0], rng)
+        parts = sweep.read(sample, sds)
 
-    count = DRAWS // _SD_DRAWS
-    batches = [(*each.sample(rng, count), np.tile(each.sds, (count, 1))) for each in fits]
     order = rng.permutation(DRAWS)
-    draws, coefficients, sds = (np.concatenate(part)[order] for part in zip(*batches, strict=True))
+    draws, coefficients = (part.reshape(DRAWS, -1)[order] for part in parts)
+    sds = sds.repeat(DRAWS // _SD_DRAWS, axis=0)[order]
     parameters = {f"sd_{term.name}": sds[None, :, k] for k, term in enumerate(model.all_terms)}
     for j, name in enumerate(model.active_coefficients):
         parameters[name] = coefficients[None, :, j]
@@ -66,28 +76,27 @@ def predict(
         _, weight, mean, variance = grid.solve(model)
         return Quantiles.of_mixture(weight, mean, variance + known[:, None])
     rng, precision = np.random.default_rng(seed), ROUGH if rough else Precision.of(len(model.cell))
-    pool = _pool(searcher(model), Layout(model), model.cell[:0], known, rng, precision)
+    pool = _pool(Sweep(searcher(model), Layout(model)), model.cell[:0], known, rng, precision)
     return Quantiles.of_mixture(pool.weight, pool.mean, pool.variance)
 
 
 def _pool(
-    search: Search,
-    layout: Layout,
+    sweep: Sweep,
     direct: Ints,
     known: Floats | None,
     rng: np.random.Generator,
     precision: Precision,
 ) -> Pool:
-    tolerance = FOR_ESTIMATES if known is None else FOR_HELD_OUT
+    search, layout = sweep.search, sweep.layout
 
-    def integrand(sds: Floats) -> tuple[Floats, Floats, Floats]:
-        each, correction = search.at(layout, sds, tolerance)
+    def reading(each: Conditional, correction: Floats) -> tuple[Floats, Floats, Floats]:
         mean, variance = moments(each, direct)
         if known is not None:
-            variance = variance + search.model.row_variance(sds, known)
-        return np.array([each.log_likelihood + correction.sum()]), mean, variance
+            variance = variance + search.model.row_variance(each.sds, known)
+        return (each.log_likelihood + correction.sum(axis=1))[:, None], mean, variance
 
-    owner = np.zeros(len(layout.target_slot) + len(direct), int)
+    integrand = partial(sweep.read, reading)
+    owner = np.zeros(len(layout.target_slot), int)
     pool = integrate(search.prior, search.mode, integrand, owner, rng, precision)
     if pool.is_weak.any():
         raise FitError(

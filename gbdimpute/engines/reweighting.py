@@ -1,14 +1,18 @@
 """Every leave-one-out fold from one pool of SDs, reweighted for each."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from gbdimpute.arrays import Floats, Ints, Mask
+from gbdimpute.engines.algebra import sum_by
+from gbdimpute.engines.conditional import Conditional
 from gbdimpute.engines.integration import Precision, integrate
 from gbdimpute.engines.layout import Layout
 from gbdimpute.engines.quantiles import Quantiles
 from gbdimpute.engines.search import Search
+from gbdimpute.engines.sweep import Sweep
 from gbdimpute.progress import track
 
 # Beyond these, in predictive SDs, a unit bends its neighbours' pseudo-observations too far to undo.
@@ -25,12 +29,12 @@ def leave_one_out(search: Search, active: Mask, seed: int) -> tuple[Quantiles, I
     layout = Layout(model, active.any(axis=0) | model.active)
     features, known, fold = layout.padded(active), model.observations.variance, layout.row_block
 
-    def integrand(sds: Floats) -> tuple[Floats, Floats, Floats]:
-        each, correction = search.at(layout, sds)
+    def reading(each: Conditional, correction: Floats) -> tuple[Floats, Floats, Floats]:
         fits, mean, variance = each.held_out(features)
-        fits += correction.sum() - np.bincount(fold, correction)
-        return fits, mean, variance + model.row_variance(sds, known)
+        fits += correction.sum(axis=1, keepdims=True) - sum_by(fold, correction, layout.observed)
+        return fits, mean, variance + model.row_variance(each.sds, known)
 
+    integrand = partial(Sweep(search, layout).read, reading)
     rng, precision = np.random.default_rng(seed), Precision.of(len(fold))
     pool = integrate(search.prior, search.mode, integrand, fold, rng, precision)
     if not len(search.sites.free):

@@ -92,7 +92,7 @@ class Observations:
             result = cases * value - exposure * np.logaddexp(0, value)
         for kind, allowed in ((Kind.BELOW, np.less_equal), (Kind.ABOVE, np.greater_equal)):
             rows = self.kind == kind
-            result[rows] = np.where(allowed(value[rows], centre[rows]), 0.0, -np.inf)
+            result[..., rows, :] = np.where(allowed(value[..., rows, :], centre[rows]), 0, -np.inf)
         return result
 
 

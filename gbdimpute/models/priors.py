@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, ndtri_exp
+from scipy.special import ndtr, ndtri
 
 from gbdimpute.arrays import Floats
 from gbdimpute.errors import InputError
@@ -128,7 +128,7 @@ class JointPrior:
             else:
                 density -= 0.5 * score**2
             if prior.family == "share":
-                shares.append(_half_normal(score) ** 2)
+                shares.append((sds[:, k] / (prior.parameters[0] * SHARE_SCALE)) ** 2)
         if shares:
             total = np.sum(shares, axis=0)
             density += total / 2 - (SHARE_DF + len(shares)) / 2 * np.log1p(total / SHARE_DF)
@@ -136,4 +136,4 @@ class JointPrior:
 
 
 def _half_normal(score: Floats) -> Floats:
-    return -ndtri_exp(log_ndtr(-score) - np.log(2))
+    return -ndtri(ndtr(-np.minimum(score, 30)) / 2)

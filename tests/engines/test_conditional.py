@@ -102,7 +102,7 @@ def test_a_cavity_is_the_limit_of_an_uninformative_row(kind):
         Sites.start(model.observations),
         Layout(model),
     )
-    mean, variance = sites.condition(layout, sds).cavities()
+    mean, variance = sites.condition(layout, sds).cavities
     for row in range(0, len(mean), 5):
         # The likelihood in one row's value is Normal(cavity mean, cavity variance + its own).
         heights = []

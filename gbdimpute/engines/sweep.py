@@ -1,0 +1,82 @@
+"""A model's posterior at many SDs, with its counts and zeros approximated afresh at each."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gbdimpute.arrays import Floats, Mask
+from gbdimpute.engines.conditional import Conditional
+from gbdimpute.engines.layout import Layout
+from gbdimpute.engines.search import Search
+from gbdimpute.engines.sites import Sites
+
+# Summed squares of the sites' errors, in posterior SDs. The corrected likelihood is second order in
+# them, but the lower bounds in a cluster of zeros feel them.
+_TOLERANCE = 0.03
+_MOST_UPDATES = 8
+_STEP = 0.85
+
+# From the posteriors at a stack of SDs, and each row's correction to their log likelihood, to
+# arrays with one entry for each point.
+Reading = Callable[[Conditional, Floats], tuple[Floats, ...]]
+
+
+class Sweep:
+    """It learns how the cavities follow the SDs, so that later points start all but settled."""
+
+    def __init__(self, search: Search, layout: Layout) -> None:
+        self.search, self.layout = search, layout
+        self._lessons: list[tuple[Floats, ...]] = []
+
+    @np.errstate(all="ignore")
+    def read(self, reading: Reading, sds: Floats) -> tuple[Floats, ...]:
+        """A reading at each point. One whose algebra breaks gives NaN."""
+        sites = self._guess(sds)
+        pending, results = np.arange(len(sds)), []
+        for update in range(1, _MOST_UPDATES + 1):
+            again = []
+            for chunk in self.layout.chunks(len(pending)):
+                points = pending[chunk]
+                present = sites.take(points)
+                fit = present.condition(self.layout, sds[points])
+                better, correction, is_done = self._update(present, fit)
+                sites.value[points], sites.variance[points] = better.value, better.variance
+                is_done |= update == _MOST_UPDATES
+                if is_done.any():
+                    results.append([part[is_done] for part in (points, *reading(fit, correction))])
+                again.append(points[~is_done])
+            if not len(pending := np.concatenate(again)):
+                break
+        points, *parts = map(np.concatenate, zip(*results, strict=True))
+        return tuple(part[points.argsort()] for part in parts)
+
+    def _update(self, sites: Sites, fit: Conditional) -> tuple[Sites, Floats, Mask]:
+        """Better sites, the corrections to the log likelihood, and the points already settled."""
+        if not len(sites.free):
+            return sites, np.zeros(sites.value.shape), np.ones(len(sites.value), bool)
+        mean, variance = sites.cavities(fit)
+        better, correction, changes = sites.refined(mean, variance, _STEP)
+        height = fit.log_likelihood + correction.sum(axis=1)
+        tolerance = _TOLERANCE * max(1, len(sites.observations) / 200)
+        is_settled = (np.vecdot(changes, changes) < tolerance) & np.isfinite(height)
+        lesson = fit.sds, np.column_stack([mean, np.log(variance)]), height
+        self._lessons.append(tuple(part[is_settled] for part in lesson))
+        return better, correction, is_settled
+
+    def _guess(self, sds: Floats) -> Sites:
+        """The mode's sites, updated once from cavities regressed on the SDs."""
+        sites = self.search.sites.repeated(len(sds))
+        if not any(len(height) for *_, height in self._lessons):
+            return sites
+        seen, cavities, height = map(np.concatenate, zip(*self._lessons, strict=True))
+        design = self._design(seen)
+        weighted = design.T / (1 + np.maximum(np.median(height) - height, 0) ** 2)
+        normal = weighted @ design + 1e-3 * np.eye(len(weighted))
+        guess = self._design(sds) @ np.linalg.solve(normal, weighted @ cavities)
+        mean, log_variance = np.hsplit(guess.clip(cavities.min(axis=0), cavities.max(axis=0)), 2)
+        return sites.refined(mean, np.exp(log_variance))[0]
+
+    def _design(self, sds: Floats) -> Floats:
+        total = np.vecdot(sds, sds)[:, None]
+        size, shares = np.log(total / (self.search.sds @ self.search.sds)), sds**2 / total
+        return np.column_stack([size ** np.arange(3), shares, np.sqrt(shares), shares * size])
