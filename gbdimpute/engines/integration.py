@@ -45,7 +45,7 @@ class Precision:
         if rows > LARGE:
             return cls(1.5 * AIM, 16)
         # Few rows leave heavy tails, which few points would miss, but they make points cheap.
-        return cls(points=768 if rows <= 64 else 0)
+        return cls(points=min(2560, 30_000 // rows))
 
 
 ROUGH = Precision(4 * AIM)
@@ -79,6 +79,8 @@ def integrate(
         ones = np.ones(fit.shape[1])
         return Pool(sds, ones[:, None], mean.T, variance.T, ones, 0 * ones, ones < 0)
 
+    # Ridges curve, so the curvature at the mode understates the spread.
+    start = Proposal(start.centre, 2 * start.covariance)
     sources: list[tuple[Surrogate, int]] = []
     batches: list[tuple[Floats, ...]] = []
     scores, density = np.empty((0, len(prior.free))), np.empty(0)

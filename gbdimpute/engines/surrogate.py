@@ -14,8 +14,8 @@ from gbdimpute.arrays import Floats
 from gbdimpute.engines.proposal import Proposal, normalised
 from gbdimpute.models.priors import JointPrior
 
-CANDIDATES = 12  # drawn for each point that is kept
-_FLOOR = 0.2  # of the proposal's density, kept wherever the stand-in sees nothing
+_CANDIDATES = 16  # drawn for each point that is kept
+_FLOOR = 0.15  # of the proposal's density, kept wherever the stand-in sees nothing
 _RIDGE = 0.1
 
 Coordinates = Callable[[Floats, Floats], Floats]
@@ -61,8 +61,7 @@ class Surrogate:
                 function, left_out = _quadratic(coordinates, sds**2, target, weight)
                 choices.append(cls(prior, proposal, _capped(left_out + offset), function))
         # The mean square of the weights that each would give.
-        reach = normalised(proposal.log_density(scores) - density) + 1e-300
-        shares = [reach * np.maximum(each.known, _FLOOR) for each in choices]
+        shares = [np.exp(each.log_density(scores, each.known) - density) for each in choices]
         return choices[np.argmin([share.sum() * (weight**2 / share).sum() for share in shares])]
 
     def ratio(self, scores: Floats) -> Floats:
@@ -75,8 +74,8 @@ class Surrogate:
         """About `count` points: draws of the proposal, thinned to the stand-in's density."""
         if self.log_likelihood is None:
             return self.proposal.sample(rng, count)
-        candidates = rng.permutation(self.proposal.sample(rng, CANDIDATES * count))
-        chances = np.maximum(self.ratio(candidates), _FLOOR) / CANDIDATES
+        candidates = rng.permutation(self.proposal.sample(rng, _CANDIDATES * count))
+        chances = np.maximum(self.ratio(candidates), _FLOOR) / _CANDIDATES
         steps = np.floor(np.cumsum([rng.random(), *chances]))
         return candidates[np.diff(steps) > 0]
 
@@ -87,7 +86,7 @@ class Surrogate:
 
 
 def _capped(log_ratio: Floats) -> Floats:
-    return np.exp(np.minimum(log_ratio, np.log(CANDIDATES)))
+    return np.exp(np.minimum(log_ratio, np.log(_CANDIDATES)))
 
 
 def _quadratic(
