@@ -1,7 +1,7 @@
 """Compiled inner loops: the exact LASSO path, and backward elimination.
 
 Both take `rows`, in which each row is a centred covariate and the last is the centred outcome.
-Plain loops keep the first compilation short.
+Plain loops, and arrays allocated outside them, keep the first compilation short.
 """
 
 from __future__ import annotations
@@ -11,20 +11,22 @@ from collections.abc import Callable
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 # A covariate with less than this share of its variance left counts as collinear.
 COLLINEAR = 1e-9
+_OPTIONS: dict = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+_inner = register_jitable(**_OPTIONS)
 
 
-def compiled(function: Callable) -> Callable:
-    options: dict = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+def _compiled(function: Callable) -> Callable:
     try:
-        return njit(cache=True, **options)(function)
+        return njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no folder can be written, as in a read-only container
-        return njit(**options)(function)
+        return njit(**_OPTIONS)(function)
 
 
-@compiled
+@_inner
 def _product(rows: np.ndarray, a: int, b: int) -> float:
     total = 0.0
     for i in range(rows.shape[1]):
@@ -32,19 +34,35 @@ def _product(rows: np.ndarray, a: int, b: int) -> float:
     return total
 
 
-@compiled
-def lasso_path(rows: np.ndarray, n: int, alphas: np.ndarray, most: int, path: np.ndarray) -> None:
-    """Write the coefficients at each of the falling `alphas` into the zeroed `path`.
+def lasso_path(rows: np.ndarray, alphas: np.ndarray, most: int) -> np.ndarray:
+    """The coefficients at each of the falling `alphas`.
 
     Follows the piecewise linear solution (Efron et al. 2004). Once more than `most` covariates
     would be active, the remaining alphas keep the last solution.
     """
-    p = rows.shape[0] - 1
-    slope, beta, sign, step = np.zeros(p), np.zeros(p), np.zeros(p), np.zeros(p)
-    gradient, work = np.zeros(p), np.zeros(p + 1)
-    gram, inverse = np.zeros((most, p)), np.zeros((most, most))
-    active = np.zeros(most, np.int64)
-    barred = np.zeros(p)  # active, or collinear with those that are
+    p = len(rows) - 1
+    path, gram, inverse = np.zeros((len(alphas), p)), np.zeros((most, p)), np.zeros((most, most))
+    _follow(rows, alphas, path, gram, inverse, np.zeros(most, int), *np.zeros((7, p + 1)))
+    return path
+
+
+@_compiled
+def _follow(
+    rows: np.ndarray,
+    alphas: np.ndarray,
+    path: np.ndarray,
+    gram: np.ndarray,
+    inverse: np.ndarray,
+    active: np.ndarray,
+    barred: np.ndarray,  # active, or collinear with those that are
+    slope: np.ndarray,
+    beta: np.ndarray,
+    sign: np.ndarray,
+    step: np.ndarray,
+    gradient: np.ndarray,
+    work: np.ndarray,
+) -> None:
+    p, n, most = rows.shape[0] - 1, rows.shape[1], len(active)
     alpha = alphas[0]
     for j in range(p):
         gradient[j] = _product(rows, j, p) / n
@@ -121,7 +139,7 @@ def lasso_path(rows: np.ndarray, n: int, alphas: np.ndarray, most: int, path: np
             path[later, j] = path[later - 1, j]
 
 
-@compiled
+@_inner
 def _update(matrix: np.ndarray, size: int, vector: np.ndarray, weight: float) -> None:
     for a in range(size):
         scaled = weight * vector[a]
@@ -129,15 +147,16 @@ def _update(matrix: np.ndarray, size: int, vector: np.ndarray, weight: float) ->
             matrix[a, b] += scaled * vector[b]
 
 
-@compiled
-def eliminate(swept: np.ndarray, n: int, penalty: float, kept: np.ndarray) -> None:
+@_compiled
+def eliminate(
+    swept: np.ndarray, n: int, penalty: float, kept: np.ndarray, work: np.ndarray
+) -> None:
     """Drop covariates while that lowers n log(RSS) + penalty * count, as R's `step` does.
 
     `swept` comes in as the cross-products of `rows`. Among the `kept`, it leaves as minus their
     inverse, bordered by the coefficients and the residual sum of squares.
     """
     k = len(kept)
-    work = np.zeros(k + 1)
     floor = 1e-14 * swept[k, k]  # an exact fit leaves only rounding error
     for j in range(k):
         kept[j] = swept[j, j] > COLLINEAR * n
@@ -154,7 +173,7 @@ def eliminate(swept: np.ndarray, n: int, penalty: float, kept: np.ndarray) -> No
         _sweep(swept, worst, work)
 
 
-@compiled
+@_inner
 def _sweep(matrix: np.ndarray, j: int, work: np.ndarray) -> None:
     """Goodnight's sweep: it adds covariate j to a regression, or takes it out again."""
     size, pivot = len(work), matrix[j, j]

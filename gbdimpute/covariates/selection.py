@@ -123,9 +123,7 @@ class Sample:
 
     def path(self, alphas: np.ndarray) -> np.ndarray:
         """Standardised coefficients by penalty, until half the degrees of freedom are spent."""
-        path = np.zeros((len(alphas), len(self.train) - 1))
-        lasso_path(self.train, self.n, alphas, min(self.freedom // 2, len(self.train)), path)
-        return path
+        return lasso_path(self.train, alphas, min(self.freedom // 2, len(self.train)))
 
     def errors(self, path: np.ndarray) -> np.ndarray:
         return self.test[-1] - path @ self.test[:-1]
@@ -134,7 +132,7 @@ class Sample:
         """Eliminate backward from `candidates`, then fit what is left."""
         rows = self.train[np.append(candidates, -1)]
         swept, kept = rows @ rows.T, np.zeros(len(candidates), dtype=bool)
-        eliminate(swept, self.n, float(penalty), kept)
+        eliminate(swept, self.n, float(penalty), kept, np.empty(len(swept)))
         places = np.flatnonzero(kept)
         new = self.test[candidates[places]]
         leverage = self.leverage - (swept[places[:, None], places] @ new * new).sum(axis=0)
