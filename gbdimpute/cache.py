@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,21 +22,11 @@ def folder() -> Path:
 def cached(compute: Callable[[], np.ndarray], label: str, source: np.ndarray) -> np.ndarray:
     """The result of `compute`, which must depend only on the settings in `label` and `source`."""
     about = f"{__version__} {np.__version__} {label} {source.shape} {source.dtype}"
-    key = _digest(about.encode() + source.tobytes())
-    path = folder() / f"{key.hex()}.npy"
-    # A checksum follows the array, since a changed digit would otherwise load without complaint.
-    with suppress(OSError):
-        content = path.read_bytes()
-        array, checksum = content[: -len(key)], content[-len(key) :]
-        if checksum == _digest(key + array):
-            return np.load(io.BytesIO(array), allow_pickle=False)
+    path = folder() / f"{hashlib.sha256(about.encode() + source.tobytes()).hexdigest()}.npz"
+    # The archive's checksum catches a changed digit. Damage shows as many kinds of error.
+    with suppress(Exception), path.open("rb") as file:
+        return np.load(file, allow_pickle=False)["result"]
     result = compute()
-    buffer = io.BytesIO()
-    np.save(buffer, result, allow_pickle=False)
     with suppress(OSError), atomic(path) as scratch:
-        scratch.write_bytes(buffer.getvalue() + _digest(key + buffer.getvalue()))
+        np.savez(scratch, result=result)
     return result
-
-
-def _digest(content: bytes) -> bytes:
-    return hashlib.sha256(content).digest()

@@ -28,7 +28,12 @@ def test_the_key_covers_content_shape_settings_and_version(compute, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda old: b"", lambda old: old[:-40], lambda old: old[:-35] + b"\x01" + old[-34:]]
+    "damage",
+    [
+        lambda old: b"",
+        lambda old: old[:-40],
+        lambda old: old.replace((2 * SOURCE).tobytes(), (3 * SOURCE).tobytes()),
+    ],
 )
 def test_a_damaged_file_is_replaced(compute, damage):
     cache.cached(compute, "a", SOURCE)
@@ -48,4 +53,4 @@ def test_runs_can_share_the_folder(compute):
     with ThreadPoolExecutor(8) as pool:
         results = list(pool.map(lambda _: cache.cached(compute, "a", SOURCE), range(32)))
     np.testing.assert_array_equal(results, [2 * SOURCE] * 32)
-    assert [path.suffix for path in cache.folder().iterdir()] == [".npy"]
+    assert [path.suffix for path in cache.folder().iterdir()] == [".npz"]
