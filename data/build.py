@@ -15,7 +15,7 @@ from build_outlines import outlines
 from build_populations import populations
 from packages import HERE
 
-TABLES = HERE.parent / "gbdimpute" / "reference" / "tables"
+from gbdimpute.reference.shipped import TABLES
 
 
 def write(table: pd.DataFrame, path: Path) -> None:

@@ -16,7 +16,8 @@ import pandas as pd
 from packages import fetch
 
 from gbdimpute.reference import members
-from gbdimpute.reference.names import TABLES, fold
+from gbdimpute.reference.names import fold
+from gbdimpute.reference.shipped import TABLES
 
 LOCALES = ("en", "en_GB", "fr", "es", "es_419", "ru", "zh", "zh_Hant", "ar", "pt", "pt_PT", "de")
 UN_NAMES = r"Term$|Short|Formal|^M49 "

@@ -38,11 +38,17 @@ def _is_narrow(residuals: np.ndarray, values: np.ndarray, fitted: int, limit: fl
     # of the time.
     limit *= min(1.0, 1.8 * CHANCE ** (1 / (kept - fitted)))
     spread = _spread(values, kept)
-    return spread > 1e-9 * np.abs(np.median(values)) and _spread(residuals, kept) < limit * spread
+    return _spread(residuals, kept) < limit * spread and spread > 1e-9 * abs(_median(values))
 
 
 def _spread(values: np.ndarray, kept: int) -> float:
-    return float(np.linalg.norm(np.sort(np.abs(values - np.median(values)))[:kept]))
+    return float(np.linalg.norm(np.sort(np.abs(values - _median(values)))[:kept]))
+
+
+def _median(values: np.ndarray) -> float:
+    """On a few hundred values np.median takes ten times as long."""
+    ordered = np.sort(values)
+    return (ordered[len(values) // 2] + ordered[~(len(values) // 2)]) / 2
 
 
 def _on_a_line(x: np.ndarray, y: np.ndarray) -> bool:
@@ -59,12 +65,15 @@ def _same_order(x: np.ndarray, rates: np.ndarray) -> bool:
     if len(np.unique(x)) < 8:  # a few broad classes agree with many things
         return False
     agreement = _order(x) * _order(rates)
-    against = agreement == (-1 if agreement.sum() >= 0 else 1)
-    kept = np.argsort(against.sum(axis=1), stable=True)[: n - n // 10]
-    untied = np.count_nonzero(agreement[kept][:, kept])
+    against = agreement == (-1 if agreement.sum(dtype=np.int32) >= 0 else 1)
+    kept = np.argsort(against.sum(axis=1, dtype=np.int32), stable=True)[: n - n // 10]
     limit = DISCORD * min(1.0, (n - FEWEST_FOR_RANKS) / 40)
-    return bool(untied > len(kept) ** 2 / 2 and against[kept][:, kept].sum() <= limit * untied)
+    untied = np.count_nonzero(agreement[kept].T[kept])
+    return bool(
+        untied > len(kept) ** 2 / 2 and np.count_nonzero(against[kept].T[kept]) <= limit * untied
+    )
 
 
 def _order(values: np.ndarray) -> np.ndarray:
-    return (values[:, None] > values).astype(np.int8) - (values[:, None] < values)
+    above = (values[:, None] > values).view(np.int8)
+    return above - above.T

@@ -8,7 +8,6 @@ import numpy as np
 
 from gbdimpute.cache import cached
 from gbdimpute.covariates.shapes import correlations, principal_axes
-from gbdimpute.filling.pmm import mean_of_pmm
 from gbdimpute.progress import track
 
 # PMM's cost grows with the fourth power of the width, so wider tables are filled in groups.
@@ -27,6 +26,8 @@ def complete(table: np.ndarray, imputations: int) -> np.ndarray:
 
 
 def _fill(table: np.ndarray, imputations: int) -> np.ndarray:
+    from gbdimpute.filling.pmm import mean_of_pmm  # not needed once the cache is warm
+
     if table.shape[1] <= WIDEST:
         return mean_of_pmm(table, m=imputations, seed=0)
     filled = table.copy()

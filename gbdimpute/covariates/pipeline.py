@@ -80,7 +80,8 @@ def prepare(
         table.drop_copies(outcome.groupby(level=0).mean().reindex(ordered).to_numpy(dtype=float))
     table.drop_sparse(max_missing)
     table.transform()
-    table.drop_correlated(max_correlation)
+    if table.columns:
+        table.drop_correlated(max_correlation)
     for column, name in enumerate(matched.names):
         if name in table.columns:
             table.note("year", name, *describe(matched.true_years[:, :, column], years))
@@ -151,6 +152,9 @@ class _Table:
             del self.columns[name]
             self.note(step, name, "dropped", reason)
 
+    def standardised(self) -> np.ndarray:
+        return shapes.standardise(np.stack(list(self.columns.values()), axis=2))
+
     def drop_uninformative(self) -> None:
         faults = []
         for name, values in list(self.columns.items()):
@@ -181,16 +185,12 @@ class _Table:
     def transform(self) -> None:
         for name, values in self.columns.items():
             if change := shapes.logged(values):
-                values, formula, reason = change
+                self.columns[name], formula, reason = change
                 self.note("transform", name, formula, reason)
-            self.columns[name] = shapes.standardise(values[:, :, None])[:, :, 0]
 
     def drop_correlated(self, limit: float) -> None:
         """Of each pair, keep the forced one, else the more complete, else the first by name."""
-        if not self.columns:
-            return
-        names = list(self.columns)
-        means = np.column_stack([values.mean(axis=1) for values in self.columns.values()])
+        names, means = list(self.columns), self.standardised().mean(axis=1)
         # Ranks find the twins of which only one was logged.
         ranks = pd.DataFrame(means.round(9)).rank(pct=True).to_numpy()
         r, rho = shapes.correlations(means), shapes.correlations(ranks)
@@ -204,7 +204,7 @@ class _Table:
             kept[j] = names[j] in self.columns
 
     def fill(self, units: list[str], imputations: int) -> tuple[np.ndarray, np.ndarray]:
-        values = np.stack(list(self.columns.values()), axis=2)
+        values = self.standardised()
         means = values.mean(axis=1)
         holes = np.isnan(means)
         if holes.any():

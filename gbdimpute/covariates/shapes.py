@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 SKEWED = 1.0
 
@@ -16,18 +17,21 @@ def varies(values: np.ndarray) -> bool:
 def standardise(values: np.ndarray) -> np.ndarray:
     """Give each covariate, the last axis, a mean of 0 and an SD of 1."""
     rest = tuple(range(values.ndim - 1))
+    values = values / np.nanmax(np.abs(values), axis=rest)  # squares of a huge unit would overflow
     return (values - np.nanmean(values, axis=rest)) / np.nanstd(values, axis=rest)
 
 
 def skewness(values: np.ndarray) -> float:
-    z = standardise(values[~np.isnan(values)][:, None])
-    return float((z * z * z).mean())
+    z = values[~np.isnan(values)]
+    z = z / np.abs(z).max()  # cubes of a huge unit would overflow
+    z -= z.mean()
+    return float(z @ (z * z) * len(z) ** 0.5 / (z @ z) ** 1.5)
 
 
 def logged(values: np.ndarray) -> tuple[np.ndarray, str, str] | None:
     """The log of a skewed covariate with its formula and the reason, if that makes it less so."""
     known = values[~np.isnan(values)]
-    before = skewness(known)
+    before = skewness(values)
     if abs(before) <= SKEWED or len(np.unique(known)) < 3:
         return None
     sizes = np.abs(known[known != 0])
@@ -47,14 +51,8 @@ def logged(values: np.ndarray) -> tuple[np.ndarray, str, str] | None:
 
 
 def correlations(table: np.ndarray) -> np.ndarray:
-    """Pearson's r of columns of unit scale over the rows that each pair shares, else 0."""
-    known = (~np.isnan(table)).astype(float)
-    x = np.nan_to_num(table)
-    n, sums = known.T @ known, x.T @ known
-    spread = n * ((x * x).T @ known) - sums**2
-    usable = (n >= 4) & (spread > 1e-9) & (spread.T > 1e-9)
-    r = (n * (x.T @ x) - sums * sums.T) / np.sqrt(np.where(usable, spread * spread.T, np.inf))
-    return r.round(10)
+    """Pearson's r over the rows that each pair of columns shares, or 0 if they are under four."""
+    return np.nan_to_num(pd.DataFrame(table).corr(min_periods=4).to_numpy()).round(10)
 
 
 def principal_axes(table: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

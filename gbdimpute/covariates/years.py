@@ -29,7 +29,7 @@ def nearest(long: pd.DataFrame, units: Sequence[str], years: Sequence[int]) -> M
     if long.empty:
         return Matched([], *np.empty((2, len(units), len(years), 0)))
     column, labels = pd.factorize(long["covariate"].astype(str), sort=True)
-    names = list(labels)
+    names = labels.tolist()
     code, countries = pd.factorize(long["iso3"], use_na_sentinel=False)
     unit = pd.Index(units).get_indexer(countries)[code]
     value = long["value"].to_numpy(dtype=float, na_value=np.nan)
@@ -55,6 +55,8 @@ def nearest(long: pd.DataFrame, units: Sequence[str], years: Sequence[int]) -> M
 
 
 def _refuse(long: pd.DataFrame, rows: np.ndarray, cause: str, remedy: str) -> None:
+    if not len(rows):
+        return
     faults = [
         f"Covariate {row.covariate!r} {cause} for {row.iso3}"
         f"{'' if pd.isna(row.year) else f' in {row.year:.0f}'}. {remedy}."
@@ -62,8 +64,7 @@ def _refuse(long: pd.DataFrame, rows: np.ndarray, cause: str, remedy: str) -> No
     ]
     if len(rows) > len(faults):
         faults.append(f"The same holds for {len(rows) - len(faults)} more rows.")
-    if faults:
-        raise InputError(*faults)
+    raise InputError(*faults)
 
 
 def describe(true_years: np.ndarray, years: Sequence[int]) -> tuple[str, str]:

@@ -10,10 +10,10 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
-TABLES = Path(__file__).parent / "tables"
+from gbdimpute.reference.shipped import TABLES
+
 _WORDS = {"the": "", "of": "", "and": "", "st": "saint", "sts": "states", "isl": "islands"}
 _WORDS |= {"rep": "republic", "dem": "democratic", "fed": "federated"}
 _GROUP_WORDS = re.compile(
@@ -80,6 +80,7 @@ def by_name(text: str) -> tuple[Place, ...]:
     return (AGGREGATE,) if qualified == "*" or _GROUP_WORDS.search(text.casefold()) else ()
 
 
+@lru_cache(maxsize=4096)
 def lookup(text: str) -> tuple[Place, ...]:
     """The places that a code or a name may mean.
 

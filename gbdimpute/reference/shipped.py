@@ -8,14 +8,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 TABLES = Path(__file__).parent / "tables"
 
 
 @cache
-def _table(name: str) -> pd.DataFrame:
-    # Namibia's two-letter code is NA.
-    return pd.read_csv(TABLES / name, keep_default_na=False, na_values=[""], encoding="utf-8")
+def _table(name: str) -> pa.Table:
+    return csv.read_csv(TABLES / name, csv.ReadOptions(use_threads=False))
+
+
+def _frame(table: pa.Table) -> pd.DataFrame:
+    return table.to_pandas(use_threads=False)
 
 
 def members() -> pd.DataFrame:
@@ -24,7 +29,7 @@ def members() -> pd.DataFrame:
     >>> members().loc["KEN", "who_subregion"]
     'AFR E'
     """
-    return _table("members.csv").set_index("iso3")
+    return _frame(_table("members.csv")).set_index("iso3")
 
 
 def populations() -> pd.DataFrame:
@@ -36,7 +41,7 @@ def populations() -> pd.DataFrame:
     >>> int(populations().query("iso3 == 'KEN' and year == 2005")["population"].iloc[0])
     35843010
     """
-    return _table("populations.csv").copy()
+    return _frame(_table("populations.csv"))
 
 
 def starter_covariates() -> pd.DataFrame:
@@ -46,11 +51,11 @@ def starter_covariates() -> pd.DataFrame:
     ['iso3', 'year', 'covariate', 'value']
     """
     wide = _table("covariates.csv")
-    names = wide.columns[2:]
-    values = wide[names].to_numpy(dtype=float)
-    row, column = np.nonzero(~np.isnan(values))
-    long = wide[["iso3", "year"]].take(row).reset_index(drop=True)
-    return long.assign(covariate=names.take(column), value=values[row, column])
+    values = np.array([column.to_numpy() for column in wide.columns[2:]])
+    column, row = np.nonzero(~np.isnan(values))
+    long = wide.select(["iso3", "year"]).take(row)
+    long = long.append_column("covariate", pa.array(wide.column_names[2:]).take(column))
+    return _frame(long.append_column("value", pa.array(values[column, row])))
 
 
 def covariate_labels() -> dict[str, str]:
@@ -59,7 +64,7 @@ def covariate_labels() -> dict[str, str]:
     >>> covariate_labels()["urban"]
     'Urban (% of people)'
     """
-    return dict(_table("covariate_labels.csv").to_numpy())
+    return dict(_frame(_table("covariate_labels.csv")).to_numpy())
 
 
 def outlines() -> dict[str, list[np.ndarray]]:

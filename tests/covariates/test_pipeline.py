@@ -106,6 +106,7 @@ def test_units_and_row_order_do_not_matter(n, p, tmp_path, monkeypatch):
     monkeypatch.setenv("GBDIMPUTE_CACHE", str(tmp_path))
     wide["x00"] *= 1e13
     wide["x01"] *= 1e-13
+    wide["x02"] *= 1e200
     shuffled = as_long(wide).sample(frac=1, random_state=0)
     second = prepare(shuffled, wide.index[::-1], [2005], imputations=5)
     assert first.names and first.names == second.names
