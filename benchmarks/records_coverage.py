@@ -60,6 +60,31 @@ def curved(folder):
     return Study("estimate", [], [scenario], options), table.assign(shape=shape)
 
 
+def holes(repeats, methods):
+    """1,600 rows, half of them events. The one predictor that drives the loss lacks 40%."""
+
+    def run(name, kind, trial):
+        rng, n = np.random.default_rng(trial.seed), 1600
+        x, z = rng.normal(size=(2, n))
+        hole = rng.random(n) < 0.4
+        mark = (hole - 0.4) * (kind == "telling holes")
+        risk = expit(1.5 * x + 0.5 * z + mark)
+        driver = np.where(hole & (kind == "loss by the record"), 0, x)
+        lost = rng.random(n) < expit(driver + mark - 0.5)
+        died = rng.random(n) < risk
+        table = pd.DataFrame({"x": np.where(hole, np.nan, x), "z": z})
+        table["died"] = np.where(lost, np.nan, died)
+        for number, share in enumerate([0.02, 0.02, 0.05, 0.05, 0.1] * kind.startswith("sparse")):
+            result = rng.normal(died * (kind == "sparse tests"))
+            table[f"test_{number}"] = np.where(rng.random(n) < share, result, np.nan)
+        row = records.estimate(table, "died", methods=[name], seed=trial.seed).table.iloc[0]
+        return {"target": kind, "truth": 0.5, **row[["estimate", "lower", "upper"]]}
+
+    kinds = ["plain", "telling holes", "sparse noise", "sparse tests", "loss by the record"]
+    chosen = {name: lambda t, name=name: [run(name, kind, t) for kind in kinds] for name in methods}
+    return records.simulate(pd.DataFrame({"unused": [0]}), [Scenario()], chosen, repeats)
+
+
 def groups(repeats, methods):
     """Twenty groups of 30 to 300 rows, with their own rates and their own losses."""
     rng = np.random.default_rng(0)
@@ -88,16 +113,16 @@ def groups(repeats, methods):
 
 
 if __name__ == "__main__":
-    studies = [ebola, ebola_cutoff, ebola_holes, attrition, associations, small, curved, groups]
-    studies = {study.__name__: study for study in studies}
+    studies = [ebola, ebola_cutoff, ebola_holes, attrition, associations, small, curved]
+    studies = {study.__name__: study for study in [*studies, holes, groups]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--repeats", type=int, default=500)
     parser.add_argument("--method", nargs="+", default=["doubly-robust", "complete-case"])
     given = parser.parse_args()
-    if given.study == "groups":
-        result = groups(given.repeats, given.method)
+    if given.study in ("holes", "groups"):
+        result = studies[given.study](given.repeats, given.method)
     else:
         study, table = studies[given.study](given.folder)
         result = replace(study, methods=given.method, repeats=given.repeats).run(table)

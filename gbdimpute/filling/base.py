@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gbdimpute.errors import InputError
-from gbdimpute.filling.chains import Layout, stream
+from gbdimpute.filling.chains import Layout, put_holes, stream
 from gbdimpute.filling.schema import Kinds, Schema
 
 Table: TypeAlias = pd.DataFrame | np.ndarray
@@ -106,10 +106,3 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
         return tags
-
-
-def put_holes(values: np.ndarray, draw: np.ndarray) -> np.ndarray:
-    """A copy of `values` with its holes filled, column by column, from `draw`."""
-    filled = values.T.copy()
-    filled[np.isnan(filled)] = draw
-    return filled.T

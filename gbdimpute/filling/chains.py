@@ -22,6 +22,13 @@ def stream(seed: int, *purpose: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(2015, *purpose)))
 
 
+def put_holes(values: np.ndarray, draw: np.ndarray) -> np.ndarray:
+    """A copy of `values` with its holes filled, column by column, from `draw`."""
+    filled = values.T.copy()
+    filled[np.isnan(filled)] = draw
+    return filled.T
+
+
 class Layout:
     """How a table becomes a design matrix: a constant, standardised numbers, and indicators.
 

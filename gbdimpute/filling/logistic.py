@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from gbdimpute.filling.chains import Visit
 
@@ -71,6 +72,17 @@ def fit_logistic(
     return coefficients, flat
 
 
+def scatter(precision: np.ndarray, shape: tuple, rng: np.random.Generator) -> np.ndarray:
+    """Normal noise for coefficients of `shape`, whose columns are stacked in `precision`."""
+    noise = dtrtrs(dpotrf(precision)[0], rng.standard_normal(len(precision)))[0]
+    return noise.reshape(shape[::-1]).T
+
+
+def weak_prior(width: int) -> np.ndarray:
+    """The ridge of a design whose first column is the constant."""
+    return np.r_[0.01, np.full(width - 1, WEAK_RIDGE)]
+
+
 def pick(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw one class from each set of probabilities on the last axis."""
     spot = rng.random((*chances.shape[:-1], 1))
@@ -93,17 +105,15 @@ class Multinomial:
         return Multinomial(moved)
 
 
-def classify(visit: Visit, rng: np.random.Generator) -> Multinomial:
+def classify(visit: Visit, rng: np.random.Generator, tolerance: float = 0.05) -> Multinomial:
     """Fit a category on all other columns and draw coefficients from the normal approximation."""
-    designs, used = visit.chains.design, visit.predictors
-    targets = (visit.y[:, None] == np.arange(1, visit.layout.levels[visit.column])).astype(float)
-    ridge = np.r_[0.01, np.full(used.sum() - 1, WEAK_RIDGE)]
-    drawn = np.zeros((len(designs), len(used), targets.shape[1]))
+    designs, used, layout = visit.chains.design, visit.predictors, visit.layout
+    stop, later = layout.blocks[visit.column].stop, layout.levels[visit.column] - 1
+    ridge, drawn = weak_prior(used.sum()), np.zeros((len(designs), len(used), later))
     for chain, design in enumerate(designs):
-        start = visit.layout.warm_starts.get(visit.column)
-        rows = design[visit.known][:, used]
-        mode, precision = fit_logistic(rows, targets, ridge, start=start, tolerance=0.05)
-        visit.layout.warm_starts[visit.column] = mode
-        noise = solve_triangular(cho_factor(precision)[0], rng.standard_normal(mode.size))
-        drawn[chain, used] = mode + noise.reshape(mode.T.shape).T
+        rows, start = design[visit.known], layout.warm_starts.get(visit.column)
+        targets = rows[:, stop - later : stop]
+        mode, precision = fit_logistic(rows[:, used], targets, ridge, None, start, tolerance)
+        layout.warm_starts[visit.column] = mode
+        drawn[chain, used] = mode + scatter(precision, mode.shape, rng)
     return Multinomial(drawn)

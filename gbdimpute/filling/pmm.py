@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gbdimpute.errors import InputError
-from gbdimpute.filling.chains import Chains, Layout, Visit
+from gbdimpute.filling.chains import Chains, Layout, Visit, put_holes
 from gbdimpute.filling.linear import regress
 
 DONORS = 5
@@ -74,6 +75,38 @@ def match(visit: Visit, rng: np.random.Generator) -> Donors:
     return Donors(fit.drawn, predictions, visit.y[order], weights)
 
 
+def pmm_tables(
+    values: np.ndarray,
+    levels: np.ndarray,
+    m: int,
+    rng: np.random.Generator,
+    classes: np.ndarray | None = None,
+) -> Iterator[np.ndarray]:
+    """`m` completed copies of an encoded table, with no model kept for new rows.
+
+    Holes start from values of their own row's class, if there are `classes`. Correlated columns
+    that are missing together would otherwise take many iterations to feel it.
+    """
+    layout = Layout(values, levels)
+    for size in layout.batches(len(values), m):
+        chains = Chains(values, layout, size, rng)
+        if classes is not None:
+            _start_within(classes, chains, rng)
+        for column in chains.incomplete * ITERATIONS:
+            chains.update(column, match, rng)
+        for draw in chains.hole_values():
+            yield put_holes(values, draw)
+
+
+def _start_within(classes: np.ndarray, chains: Chains, rng: np.random.Generator) -> None:
+    for column, draws in chains.draws.items():
+        known, lacking = classes[chains.is_known[column]], classes[chains.holes[column]]
+        for label in np.intersect1d(known, lacking):
+            own, pool = lacking == label, chains.layout.observed[column][known == label]
+            draws[:, own] = rng.choice(pool, (len(draws), own.sum()))
+        chains.put(column, draws)
+
+
 def mean_of_pmm(values: np.ndarray, m: int = 100, seed: int = 0) -> np.ndarray:
     """Fill each NaN with its mean over `m` chained imputations by predictive mean matching.
 
@@ -95,14 +128,7 @@ def mean_of_pmm(values: np.ndarray, m: int = 100, seed: int = 0) -> np.ndarray:
     if not np.isnan(table).any():
         return filled
 
-    rng = np.random.default_rng(seed)
-    layout = Layout(table, np.zeros(len(varying), dtype=int))
-    totals = np.zeros(table.shape)
-    for size in layout.batches(len(table), m):
-        chains = Chains(table, layout, size, rng)
-        for column in chains.incomplete * ITERATIONS:
-            chains.update(column, match, rng)
-        for column, draws in chains.draws.items():
-            totals[chains.holes[column], column] += draws.sum(axis=0)
+    numbers = np.zeros(len(varying), dtype=int)
+    totals = sum(pmm_tables(table, numbers, m, np.random.default_rng(seed)))
     filled[:, varying] = np.where(np.isnan(table), totals / m, table)
     return filled

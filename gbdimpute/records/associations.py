@@ -153,25 +153,29 @@ def _analyse(model: _Model, name: str, settings: Settings) -> pd.DataFrame:
     cases, whole = model.cases, model.is_whole
     df: Any = max(cases.design.df(np.arange(len(whole))) + 1 - len(model.labels), 1)
     how, _, imputer = name.partition("-")
-    extra = {}
+    extra, separated = {}, 0.0
     if name == RECOMMENDED:
-        fit = cross_fit(cases, settings)
-        values = pseudo_outcomes(cases, fit.risk, fit.propensity)(cases.domains[None])
-        estimate, variance = model.fit(model.values, values)
-        estimate += 0 * model.fit(model.values, cases.y, whole)[0]  # NaN where the data separate
+        everyone = cases.domains[None]
+        fits = [
+            model.fit(model.values, pseudo_outcomes(cases, fit.risk, fit.propensity)(everyone))
+            for fit in cross_fit(cases, settings)[0]
+        ]
+        separated = 0 * model.fit(model.values, cases.y, whole)[0]  # NaN where the data separate
     elif name == "ipw":
         response = _response(model)
-        weights = cases.spread(response.weights, whole)
-        estimate, variance = model.fit(model.values, cases.y, weights, response)
+        fits = [model.fit(model.values, cases.y, cases.spread(response.weights, whole), response)]
     elif name == "complete-case":
-        estimate, variance = model.fit(model.values, cases.y, whole)
-    elif how == "single":
-        estimate, variance = _imputed_fits(model, replace(settings, m=1), imputer)[0]
+        fits = [model.fit(model.values, cases.y, whole)]
     else:
-        fits = np.array(_imputed_fits(model, settings, imputer))
-        pooled = pool(fits[:, 0], fits[:, 1], df)
+        fits = _imputed_fits(
+            model, replace(settings, m=1) if how == "single" else settings, imputer
+        )
+    estimate, variance = fits[0]
+    if len(fits) > 1 or how == "mi":
+        pooled = pool(*np.swapaxes(fits, 0, 1), df)
         estimate, variance, df = pooled.estimate, pooled.se**2, pooled.df
-        extra = {"fmi": pooled.fmi, "mc_error": pooled.mc_error}
+        extra = {"fmi": pooled.fmi, "mc_error": pooled.mc_error} if how == "mi" else {}
+    estimate = estimate + separated
     se = np.sqrt(variance) + 0 * estimate
     margin = stdtrit(df, 0.975) * se
     figures = {
@@ -209,6 +213,7 @@ def _imputed_fits(model: _Model, settings: Settings, imputer: str) -> list:
         cases,
         schema=Schema((*model.schema.used, *(cases.schema.used[place] for place in others))),
         values=np.c_[model.values[cases.modelled], cases.values[:, others]],
+        terms=len(names),
     )
     settled = np.setdiff1d(np.arange(len(cases.y)), cases.modelled)
     rest: Any = [model.values[settled]] * settings.m
@@ -219,10 +224,9 @@ def _imputed_fits(model: _Model, settings: Settings, imputer: str) -> list:
         filler = make_imputer("pmm", settings.m, seed=settings.seed, kinds=kinds)
         rest = filler.fit(model.values[settled]).draws()
     fits, values = [], model.values.copy()
-    for table, spare in zip(
+    for filled, spare in zip(
         imputed_tables(joint, settings, imputer, settings.m), rest, strict=True
     ):
-        filled = table.to_numpy(dtype=float)
         values[cases.modelled], values[settled] = filled[:, : len(names)], spare
         weights = ~np.isnan(values).any(axis=1)
         fits.append(model.fit(values, cases.spread(filled[:, -1], cases.y), weights))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,8 +11,11 @@ import numpy as np
 import pandas as pd
 
 from gbdimpute.errors import InputError
+from gbdimpute.filling.chains import stream
 from gbdimpute.filling.checks import listed, require_columns, rows_at
+from gbdimpute.filling.pmm import pmm_tables
 from gbdimpute.filling.schema import Column, Kinds, Schema
+from gbdimpute.records.dependence import independence_p
 from gbdimpute.records.events import as_list, read_events
 from gbdimpute.records.features import Features
 from gbdimpute.records.survey import Design
@@ -35,6 +38,7 @@ class Cases:
     schema: Schema
     values: np.ndarray
     notes: tuple[str, ...]
+    terms: int = 0  # leading predictors that an analysis needs filled, whatever they predict
 
     @cached_property
     def domains(self) -> dict[Any, np.ndarray]:
@@ -58,6 +62,10 @@ class Cases:
     def features(self) -> np.ndarray:
         return self.encoder.expand(self.values)
 
+    def features_of(self, table: np.ndarray) -> np.ndarray:
+        """Of `values` or of an imputation. Holes stay flagged, as they may tell of themselves."""
+        return self.features if table is self.values else self.encoder.expand(table, self.values)
+
     @cached_property
     def outcome(self) -> np.ndarray:
         """`y` of the modelled rows."""
@@ -66,6 +74,38 @@ class Cases:
     @cached_property
     def known(self) -> np.ndarray:
         return ~np.isnan(self.outcome)
+
+    @cached_property
+    def state(self) -> np.ndarray:
+        """A code for each modelled row: no event, the event, or lost."""
+        return np.unique(np.nan_to_num(self.outcome, nan=2), return_inverse=True)[1]
+
+    @cached_property
+    def imputed(self) -> np.ndarray:
+        """Which predictors get their holes imputed. One that is related to neither outcome nor
+        loss can cause no bias, and imputing a sparse one would invent such relations."""
+        chosen = np.isnan(self.values).any(axis=0)
+        for place in np.flatnonzero(chosen[self.terms :]) + self.terms:
+            is_category = self.schema.levels[place] > 0
+            chosen[place] = independence_p(self.values[:, place], self.state, is_category) < 0.01
+        return chosen
+
+    def completed(self, m: int, seed: int) -> Iterator[np.ndarray]:
+        """`m` copies of `values` with the `imputed` columns filled, given each row's `state`.
+
+        Without the fact of its loss, a predictor that drives the loss would be imputed alike in
+        lost and in known rows, and adjusting for it would leave part of the bias.
+        """
+        if not self.imputed.any():
+            yield from [self.values] * m
+            return
+        used = self.imputed | ~np.isnan(self.values).any(axis=0)
+        table = np.c_[self.values[:, used], self.state]
+        levels = np.r_[self.schema.levels[used], self.state.max() + 1]
+        for filled in pmm_tables(table, levels, m, stream(seed, 6), self.state):
+            values = self.values.copy()
+            values[:, used] = filled[:, :-1]
+            yield values
 
     def spread(self, values: np.ndarray, settled: np.ndarray | float) -> np.ndarray:
         """An array over all rows, from one over the modelled rows."""

@@ -15,7 +15,7 @@ from gbdimpute.filling.schema import Kinds, Schema
 from gbdimpute.records.cases import read_cases
 from gbdimpute.records.features import independent_columns, with_intercept
 from gbdimpute.records.learners import deal_folds, fit_learner, permutation_importance
-from gbdimpute.records.nuisance import FOLDS, Settings, cross_fit
+from gbdimpute.records.nuisance import FOLDS, Settings, fit_response
 from gbdimpute.records.rates import describe
 from gbdimpute.records.results import Result
 
@@ -118,9 +118,9 @@ def check_overlap(frame: pd.DataFrame, outcome: str, seed: int = 0, **roles: Any
     ['age is 70 or more']
     """
     cases = read_cases(frame, outcome, **roles)
-    fit = cross_fit(cases, Settings("logistic", seed=seed))
-    rows = [(gap.reason, gap.rows.sum(), cases.known[gap.rows].sum()) for gap in fit.gaps]
-    weights = 1 / fit.propensity[cases.known]
+    gaps, propensity = fit_response(cases, Settings(seed=seed))
+    rows = [(gap.reason, gap.rows.sum(), cases.known[gap.rows].sum()) for gap in gaps]
+    weights = 1 / propensity[cases.known]
     note = (
         f"{'Apart from these, every' if rows else 'Every'} kind of case has known outcomes. The "
         f"largest weight is {weights.max():.1f}, and the {len(weights):,} known outcomes are worth "

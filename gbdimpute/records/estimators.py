@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from gbdimpute.errors import InputError
+from gbdimpute.filling.chains import stream
+from gbdimpute.filling.checks import listed
+from gbdimpute.filling.logistic import fit_logistic, scatter, weak_prior
 from gbdimpute.filling.methods import make_imputer
 from gbdimpute.records.cases import Cases
+from gbdimpute.records.features import with_intercept
 from gbdimpute.records.nuisance import Response, Settings, cross_fit, plain_logistic
 from gbdimpute.records.pooling import pool
 from gbdimpute.records.survey import Design, Z, interval
@@ -49,6 +55,15 @@ def report(cases: Cases, rows: np.ndarray, mean: float, variance: float, df: flo
     return interval(mean, variance, df or design.df(rows[known]), size)
 
 
+def combined(cases: Cases, rows: np.ndarray, means: Sequence[tuple[float, float]]) -> dict:
+    """As `report`, by Rubin's rules if there is a mean and variance from several imputations."""
+    if len(means) == 1:
+        return report(cases, rows, *means[0])
+    estimates, variances = np.transpose(means)
+    p = pool(estimates, variances, max(cases.design.df(rows), 1)).iloc[0]
+    return report(cases, rows, p.estimate, p.se**2, p.df) | {"fmi": p.fmi, "mc_error": p.mc_error}
+
+
 def pseudo_outcomes(
     cases: Cases, risk: np.ndarray, propensity: np.ndarray, normalise: bool = True
 ) -> Callable[[np.ndarray], np.ndarray]:
@@ -70,29 +85,34 @@ def pseudo_outcomes(
     return within
 
 
-def doubly_robust(cases: Cases, settings: Settings) -> Figures:
-    fit = cross_fit(cases, settings)
-    values_in = pseudo_outcomes(cases, fit.risk, fit.propensity)
-    blind = cases.spread(fit.unseen & ~cases.known, 0) > 0
+def doubly_robust(cases: Cases, settings: Settings, impute: bool = True) -> Figures:
+    fits, gaps = cross_fit(cases, settings, impute)
+    values_in = [pseudo_outcomes(cases, fit.risk, fit.propensity) for fit in fits]
+    unseen = np.array([cases.spread(fit.unseen & ~cases.known, 0) > 0 for fit in fits])
     figures = []
     for rows in cases.domains.values():
-        values, y = values_in(rows), cases.y[rows]
+        y, blind = cases.y[rows], unseen[:, rows]
         if np.isnan(y).all():
             figures.append({"lower": 0.0, "upper": 1.0, "bounded": True})
             continue
         if not np.isnan(y).any():
-            values = y
+            values = y[None]
         elif np.nanmin(y) == np.nanmax(y):
-            values = np.full(len(rows), np.nanmax(y))  # other groups' events are no evidence here
+            values = np.full((1, len(y)), np.nanmax(y))  # other groups' events are no evidence here
+        else:
+            values = np.array([within(rows) for within in values_in])
 
         def summary(values: np.ndarray, rows: np.ndarray = rows) -> dict:
-            return report(cases, rows, *weighted_mean(cases.design, values, rows))
+            return combined(cases, rows, [weighted_mean(cases.design, v, rows) for v in values])
 
         row = summary(values) | {"bounded": False}
-        if np.average(blind[rows], weights=cases.design.weights[rows]) > NEGLIGIBLE * row["se"]:
+        # These would count the predictors' holes, and not the lost outcomes.
+        row = {key: row[key] for key in row if key not in ("fmi", "mc_error")}
+        share = np.average(blind.mean(axis=0), weights=cases.design.weights[rows])
+        if share > NEGLIGIBLE * row["se"]:
             # Manski's (1989) bounds: none of the unseen cases is an event, or all are.
-            lower = summary(np.where(blind[rows], 0, values))["lower"]
-            upper = summary(np.where(blind[rows], 1, values))["upper"]
+            lower = summary(np.where(blind, 0, values))["lower"]
+            upper = summary(np.where(blind, 1, values))["upper"]
             lower, upper = min(lower, row["lower"]), max(upper, row["upper"])
             row |= {
                 "lower": lower,
@@ -105,7 +125,8 @@ def doubly_robust(cases: Cases, settings: Settings) -> Figures:
     notes = [
         f"The outcome is known for {cases.known[gap.rows].sum()} of the {gap.rows.sum():,} rows "
         f"where {gap.reason}."
-        for gap in fit.gaps
+        for gap in gaps
+        if is_bounded
     ]
     if is_bounded:
         notes.append(
@@ -114,7 +135,12 @@ def doubly_robust(cases: Cases, settings: Settings) -> Figures:
             "Following up a random sample of them would narrow it. If they screened negative, say "
             "so with --screen; if the column only records follow-up, use --exclude."
         )
-    return Figures(figures, fit.risk, notes=tuple(notes) if is_bounded else ())
+    if len(fits) > 1:
+        notes.append(
+            f"Holes were imputed in: {listed(compress(cases.schema.names, cases.imputed))}. If "
+            "follow-up was decided from the record, blanks and all, use doubly-robust-recorded."
+        )
+    return Figures(figures, np.mean([fit.risk for fit in fits], axis=0), notes=tuple(notes))
 
 
 def _augmented(cases: Cases, values_in: Callable[[np.ndarray], np.ndarray]) -> list[dict]:
@@ -167,19 +193,30 @@ def ipw(cases: Cases, settings: Settings) -> Figures:
     return Figures(figures, notes=(note,) if heaviest > max(0.01, 20 / cases.known.sum()) else ())
 
 
-def imputed_tables(
-    cases: Cases, settings: Settings, imputer: str, m: int
-) -> Iterator[pd.DataFrame]:
+def imputed_tables(cases: Cases, settings: Settings, imputer: str, m: int) -> Iterator[np.ndarray]:
     """Completed tables of the modelled rows: predictors as `cases.schema` encodes them, then the
     outcome. Without a named imputer, PMM fills predictors and logistic regression the outcome."""
-    table = pd.DataFrame(np.c_[cases.values, cases.outcome])
-    last = table.columns[-1]
-    kinds = dict(enumerate(np.where(np.r_[cases.schema.levels, 2], "category", "number")))
-    options: dict = {"seed": settings.seed, "kinds": kinds}
     if not imputer:
-        options |= {"steps": {last: "logistic"}, "delta": {last: settings.delta}}
+        return _in_two_steps(cases, settings, m)
+    table = pd.DataFrame(np.c_[cases.values, cases.outcome])
+    kinds = dict(enumerate(np.where(np.r_[cases.schema.levels, 2], "category", "number")))
     classes = np.zeros(len(table)) if cases.groups is None else cases.groups.iloc[cases.modelled]
-    return make_imputer(imputer or "pmm", m, **options).fit(table, classes).draws()
+    fitted = make_imputer(imputer, m, seed=settings.seed, kinds=kinds).fit(table, classes)
+    return (filled.to_numpy(dtype=float) for filled in fitted.draws())
+
+
+def _in_two_steps(cases: Cases, settings: Settings, m: int) -> Iterator[np.ndarray]:
+    rng, known, mode = stream(settings.seed, 7), cases.known, None
+    y = cases.outcome[known]
+    for filled in cases.completed(m, settings.seed):
+        chance = np.full(len(known), y[0])
+        if np.ptp(y) and not known.all():
+            design = with_intercept(cases.features_of(filled))
+            ridge = weak_prior(design.shape[1])
+            mode, precision = fit_logistic(design[known], y[:, None], ridge, None, mode, 0.05)
+            drawn = mode + scatter(precision, mode.shape, rng)
+            chance = expit(design @ drawn[:, 0] + settings.delta)
+        yield np.c_[filled, np.where(known, cases.outcome, rng.random(len(known)) < chance)]
 
 
 def imputation(
@@ -191,15 +228,10 @@ def imputation(
     m, domains = 1 if single else settings.m, list(cases.domains.values())
     means, risk = [], np.zeros(len(cases.outcome))
     for table in imputed_tables(cases, settings, imputer, m):
-        risk += (filled := table.iloc[:, -1].to_numpy(dtype=float)) / m
-        y = cases.spread(filled, cases.y)
+        risk += table[:, -1] / m
+        y = cases.spread(table[:, -1], cases.y)
         means.append([weighted_mean(cases.design, y[rows], rows) for rows in domains])
-    if single:
-        return Figures([report(cases, r, *x) for r, x in zip(domains, means[0], strict=True)], risk)
-    estimates, variances = np.moveaxis(np.array(means), 2, 0)
-    pooled = pool(estimates, variances, [max(cases.design.df(rows), 1) for rows in domains])
-    figures = [
-        report(cases, rows, p.estimate, p.se**2, p.df) | {"fmi": p.fmi, "mc_error": p.mc_error}
-        for rows, p in zip(domains, pooled.itertuples(), strict=True)
-    ]
-    return Figures(figures, risk)
+    return Figures(
+        [combined(cases, *pair) for pair in zip(domains, zip(*means, strict=True), strict=True)],
+        risk,
+    )

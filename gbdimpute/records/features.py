@@ -54,14 +54,15 @@ class Features(TransformerMixin, BaseEstimator):
             self.sources_ += [column.name] * (max(len(shown), 1) + int(self.flagged_[place]))
         return self
 
-    def expand(self, values: np.ndarray) -> np.ndarray:
+    def expand(self, values: np.ndarray, recorded: np.ndarray | None = None) -> np.ndarray:
+        """If `values` have been imputed, the flags come from the table as `recorded`."""
         blocks = [np.empty((len(values), 0))]
         for place, cells in enumerate(values.T):
             shown, holes = self.shown_[place], np.isnan(cells)[:, None]
             block = cells[:, None] == shown if len(shown) else self.layout_.encode(place, cells)
             blocks.append(np.where(holes, self.shares_[place], block))
             if self.flagged_[place]:
-                blocks.append(holes)
+                blocks.append(holes if recorded is None else np.isnan(recorded[:, [place]]))
         return np.hstack(blocks)
 
 

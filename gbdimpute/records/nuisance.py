@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -16,6 +17,8 @@ from gbdimpute.records.learners import deal_folds, event_chance, fit_learner
 from gbdimpute.records.overlap import Gap, column_gaps, covered, joint_gap
 
 FOLDS = 5
+# Of the predictors. They move only the correction, so they differ little and a few serve.
+IMPUTATIONS = 5
 
 
 @dataclass(frozen=True)
@@ -36,45 +39,76 @@ class CrossFit:
 
     risk: np.ndarray
     propensity: np.ndarray
-    gaps: list[Gap]
-
-    @property
-    def unseen(self) -> np.ndarray:
-        return covered(self.gaps, len(self.risk))
+    unseen: np.ndarray  # the rows in a gap
 
 
-def cross_fit(cases: Cases, settings: Settings) -> CrossFit:
-    """Chernozhukov et al. (2018). Rows in a gap stay out of the response model."""
-    known, X = cases.known, cases.features
+def cross_fit(
+    cases: Cases, settings: Settings, impute: bool = True
+) -> tuple[list[CrossFit], list[Gap]]:
+    """Chernozhukov et al. (2018), for each imputation of the predictors, or else once."""
+    known, n = cases.known, len(cases.known)
     if known.all():
-        return CrossFit(cases.outcome, np.ones(len(known)), [])
-    kind = np.nan_to_num(cases.outcome, nan=2)
-    # In a small table the luck of one split would move the estimate, so several are averaged.
-    rng, splits = stream(settings.seed, 4), int(np.clip(1500 // len(known), 1, 10))
-    folds = [deal_folds(kind, FOLDS, rng) for _ in range(splits)]
+        return [CrossFit(cases.outcome, np.ones(n), ~known)], []
+    gaps, propensity = fit_response(cases, settings)
+    tables, unseen, propensities = [cases.values], [covered(gaps, n)], [propensity]
+    if impute and cases.imputed.any():
+        tables = list(cases.completed(IMPUTATIONS, settings.seed))
+        unseen = [covered([gap.after(table) for gap in gaps], n) for table in tables]
+        propensities = list(_propensities(cases, settings, tables, ~np.array(unseen)))
+    risks = _held_out(cases, settings, tables, cases.outcome == 1, np.tile(known, (len(tables), 1)))
+    return [CrossFit(*each) for each in zip(risks, propensities, unseen, strict=True)], gaps
 
-    def held_out(learner: str, target: np.ndarray, usable: np.ndarray) -> np.ndarray:
-        chances = np.full((splits, len(target)), target[usable].mean())
-        for (split, fold), number in product(enumerate(folds), range(FOLDS)):
-            test = fold == number
-            if test.any() and (train := usable & ~test).any():
-                model = fit_learner(learner, X[train], target[train], settings.seed, settings.tune)
-                chances[split, test] = event_chance(model, X[test])
-        return chances.mean(axis=0)
 
-    gaps = column_gaps(cases)
-    seen = ~covered(gaps, len(known))
-    if (known & seen).any():
-        propensity = held_out("adaptive", known.astype(int), seen)
-        if joint := joint_gap(cases, propensity, seen):
-            gaps, seen = gaps + joint, seen & ~joint[0].rows
-            propensity = held_out("adaptive", known.astype(int), seen)
-    else:
-        propensity = np.ones(len(known))
+def fit_response(cases: Cases, settings: Settings) -> tuple[list[Gap], np.ndarray]:
+    """From the recorded values: the gaps, and each row's chance of a known outcome."""
+
+    def outside(gaps: list[Gap]) -> np.ndarray:
+        seen = ~covered(gaps, len(cases.known))
+        return _propensities(cases, settings, [cases.values], seen[None])[0]
+
+    propensity = outside(gaps := column_gaps(cases))
+    if joint := joint_gap(cases, propensity, ~covered(gaps, len(propensity))):
+        propensity = outside(gaps := gaps + joint)
+    return gaps, propensity
+
+
+def _propensities(
+    cases: Cases, settings: Settings, tables: Sequence[np.ndarray], seen: np.ndarray
+) -> np.ndarray:
+    """Rows in a gap stay out of the response model, and stand for themselves alone."""
+    known = cases.known
+    if not (known & seen).any(axis=1).all():
+        return np.ones(seen.shape)
+    chances = _held_out(cases, Settings(seed=settings.seed), tables, known, seen)
     # No one row may stand for more than a fifth of the table, unless so few are known.
-    floor = min(5 / len(known), known.mean() / 4)
-    risk = held_out(settings.learner, kind.astype(int), known)
-    return CrossFit(risk, np.where(seen, np.maximum(propensity, floor), 1), gaps)
+    return np.where(seen, np.maximum(chances, min(5 / len(known), known.mean() / 4)), 1)
+
+
+def _held_out(
+    cases: Cases,
+    settings: Settings,
+    tables: Sequence[np.ndarray],
+    target: np.ndarray,
+    usable: np.ndarray,
+) -> np.ndarray:
+    """Tables x rows of the chance of `target`, learned from the `usable` rows of other folds.
+
+    Each fold trains on one table and predicts for all. The estimate is insensitive to small
+    errors in either model, so fitting both to every table would add only time.
+    """
+    # In a small table the luck of one split would move the estimate, so several are averaged.
+    rng, splits = stream(settings.seed, 4), int(np.clip(1500 // len(target), 1, 10))
+    folds = [deal_folds(cases.state, FOLDS, rng) for _ in range(splits)]
+    features = [cases.features_of(table) for table in tables]
+    chances = np.full((splits, *usable.shape), target[usable[0]].mean())
+    for (split, fold), number in product(enumerate(folds), range(FOLDS)):
+        test, own = fold == number, number % len(tables)
+        if test.any() and (train := usable[own] & ~test).any():
+            X, y = features[own][train], target[train].astype(int)
+            model = fit_learner(settings.learner, X, y, settings.seed, settings.tune)
+            held = np.vstack([each[test] for each in features])
+            chances[split][:, test] = event_chance(model, held).reshape(len(tables), -1)
+    return chances.mean(axis=0)
 
 
 def plain_logistic(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,14 @@ class Gap:
 
     reason: str
     rows: np.ndarray
+    place: int | None = None  # of the predictor that marks them, if one does
+
+    def after(self, filled: np.ndarray) -> Gap:
+        """With the rows whose hole has been imputed into the gap. PMM draws recorded values."""
+        if self.place is None:
+            return self
+        cells = filled[:, self.place]
+        return replace(self, rows=np.isin(cells, cells[self.rows]))
 
 
 def column_gaps(cases: Cases) -> list[Gap]:
@@ -38,8 +46,8 @@ def column_gaps(cases: Cases) -> list[Gap]:
     tests = int(np.maximum(cases.schema.levels, 2).sum())
     found = [
         gap
-        for column, cells in zip(cases.schema.used, cases.values.T, strict=True)
-        for gap in _candidates(column, cells, known)
+        for place, column in enumerate(cases.schema.used)
+        for gap in _candidates(column, place, cases.values[:, place], known)
         if _is_bare(gap.rows, known, tests)
     ]
     for gap in sorted(found, key=lambda gap: -gap.rows.sum()):
@@ -64,17 +72,17 @@ def covered(gaps: list[Gap], n: int) -> np.ndarray:
     return np.any([np.zeros(n, dtype=bool), *(gap.rows for gap in gaps)], axis=0)
 
 
-def _candidates(column: Column, cells: np.ndarray, known: np.ndarray) -> Iterator[Gap]:
+def _candidates(column: Column, place: int, cells: np.ndarray, known: np.ndarray) -> Iterator[Gap]:
     yield Gap(f"{column.name} is empty", np.isnan(cells))
     for code, level in enumerate(column.levels):
-        yield Gap(f"{column.name} is {level}", cells == code)
+        yield Gap(f"{column.name} is {level}", cells == code, place)
     if column.levels:
         return
     for sign, side in ((1, "more"), (-1, "less")):
         if (rows := _tail(sign * cells, known)).any():
             edge = sign * (sign * cells[rows]).min()
             text = pd.Timestamp(edge, unit="D").date() if column.kind == "date" else f"{edge:g}"
-            yield Gap(f"{column.name} is {text} or {side}", rows)
+            yield Gap(f"{column.name} is {text} or {side}", rows, place)
     # A stretch inside the range, such as a month without follow-up.
     seen = np.unique(cells[known & ~np.isnan(cells)])
     unseen = ~np.isnan(cells) & ~np.isin(cells, seen)
@@ -89,7 +97,7 @@ def _candidates(column: Column, cells: np.ndarray, known: np.ndarray) -> Iterato
                 if column.kind == "date"
                 else [f"{end:g}" for end in ends]
             )
-            yield Gap(f"{column.name} is from {low} to {high}", rows)
+            yield Gap(f"{column.name} is from {low} to {high}", rows, place)
 
 
 def _tail(score: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -33,6 +33,7 @@ METHODS: dict[str, Callable[[Cases, Settings], Figures]] = {
     "complete-case-naive": estimators.naive_complete_case,
     "threshold": threshold,
     "threshold-adjusted": partial(threshold, adjust=True),
+    "doubly-robust-recorded": partial(estimators.doubly_robust, impute=False),
     **{f"mi-{name}": partial(estimators.imputation, imputer=name) for name in IMPUTERS},
     **{f"single-{n}": partial(estimators.imputation, imputer=n, single=True) for n in IMPUTERS},
 }
@@ -87,7 +88,8 @@ def estimate(
     """The share of all rows that have the event, counting those whose outcome is unknown.
 
     The first default method is the recommended one: cross-fitted augmented weighting (Robins et
-    al. 1994; Chernozhukov et al. 2018). It assumes that loss depends only on the predictors.
+    al. 1994; Chernozhukov et al. 2018). It assumes that loss depends only on the predictors,
+    whether or not their values were recorded.
 
     `roles` say what the columns are:
 

@@ -9,9 +9,9 @@ import pytest
 from sklearn.metrics import average_precision_score, mutual_info_score, roc_auc_score
 
 from gbdimpute.records import MeasurementError, compare, correct_association
+from gbdimpute.records.dependence import mutual_information
 from gbdimpute.records.prediction.classifiers import Lasso, NaiveBayes, Stepwise
 from gbdimpute.records.prediction.metrics import calibration_slope, score
-from gbdimpute.records.prediction.training import mutual_information
 
 R = json.loads((Path(__file__).parent / "reference/prediction.json").read_text(encoding="utf-8"))
 DATA = pd.DataFrame(R["data"])

@@ -58,11 +58,37 @@ def test_a_curve_and_an_interaction_do_not_bias_the_default():
     assert best.lower < ill.mean() < best.upper and plain.upper < ill.mean()
 
 
+def test_holes_in_the_predictor_that_drives_the_loss_leave_no_bias():
+    methods, errors = ["doubly-robust", "mi", "doubly-robust-recorded"], []
+    for seed in range(12):
+        table, died = line_list(2000, seed)
+        holed = records.Scenario(["x"], 0.4).hide(table, seed)
+        errors.append(
+            records.estimate(holed, "died", methods=methods, m=5).table.estimate - died.mean()
+        )
+    z = pd.DataFrame(errors).mean() / pd.DataFrame(errors).sem()
+    assert abs(z[0]) < 3 and abs(z[1]) < 3 and z[2] < -6
+
+
+def test_sparse_noise_does_not_widen_the_interval():
+    table, _ = line_list()
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(2000, 3))).add_prefix("test_")
+    noisy = table.join(records.Scenario(list(noise), 0.98).hide(noise))
+    assert first(noisy, "died").se == pytest.approx(first(table, "died").se, rel=0.1)
+
+
+def test_bounds_count_the_unseen_cases_whose_predictor_is_a_hole():
+    table, _ = line_list(4000)
+    table["died"] = table.died.mask(unseen := table.x > 0.5)
+    row = first(records.Scenario(["x"], 0.4).hide(table), "died")
+    assert row.bounded and row.lower < 0.5 < row.upper and row.upper - row.lower > unseen.mean()
+
+
 def test_no_row_informs_its_own_prediction():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(600, 5))).assign(y=rng.choice([0, 1, np.nan], 600))
     cases = read_cases(table, "y")
-    fit = cross_fit(cases, Settings("forest"))
+    (fit,), _ = cross_fit(cases, Settings("forest"))
     assert auc(cases.outcome[cases.known], fit.risk[cases.known]) == pytest.approx(0.5, abs=0.09)
 
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from gbdimpute.errors import InputError
 from gbdimpute.filling.chains import Layout
-from gbdimpute.filling.logistic import WEAK_RIDGE, fit_logistic
+from gbdimpute.filling.logistic import fit_logistic, scatter, weak_prior
 from gbdimpute.filling.schema import Schema
+
+# From a neighbouring chain's mode, one or two Newton steps land well within the noise.
+ROUGHLY = 2
 
 
 def factors(term: str, columns: Sequence) -> list[str]:
@@ -72,7 +74,10 @@ class OutcomeModel:
         drawn, sds = [], np.ones(len(matrices))
         for chain, matrix in enumerate(matrices):
             if self.classes:
-                mode, precision = fit_classes(matrix, self.targets, self.known, self.mode)
+                ridge = weak_prior(matrix.shape[1])
+                mode, precision = fit_logistic(
+                    matrix, self.targets, ridge, self.known, self.mode, ROUGHLY
+                )
                 self.mode = mode
             else:
                 weighted = matrix.T * self.known
@@ -92,17 +97,3 @@ class OutcomeModel:
         linear = linear.clip(-300, 300)
         own = (linear * targets).sum(axis=-1)
         return self.known[rows] * (own - np.log1p(np.exp(linear).sum(axis=-1)))
-
-
-def fit_classes(
-    design: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, start: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """From a neighbouring chain's mode, one or two Newton steps land well within the noise."""
-    ridge = np.r_[0.01, np.full(design.shape[1] - 1, WEAK_RIDGE)]
-    return fit_logistic(design, targets, ridge, weights, start, tolerance=2)
-
-
-def scatter(precision: np.ndarray, shape: tuple, rng: np.random.Generator) -> np.ndarray:
-    """Normal noise for coefficients of `shape`, whose columns are stacked in `precision`."""
-    noise = dtrtrs(dpotrf(precision)[0], rng.standard_normal(len(precision)))[0]
-    return noise.reshape(shape[::-1]).T

@@ -15,10 +15,10 @@ from gbdimpute.filling.base import Imputer, Table
 from gbdimpute.filling.chained import ChainedImputer
 from gbdimpute.filling.chains import Chains, Layout, Model, Visit
 from gbdimpute.filling.linear import Regression, regress
-from gbdimpute.filling.logistic import Multinomial
+from gbdimpute.filling.logistic import classify
 from gbdimpute.filling.schema import Kinds
 from gbdimpute.progress import track
-from gbdimpute.records.measurement.analysis import OutcomeModel, Terms, fit_classes, scatter
+from gbdimpute.records.measurement.analysis import ROUGHLY, OutcomeModel, Terms
 from gbdimpute.records.measurement.coded import fit_coded, outcome_column
 from gbdimpute.records.measurement.design import (
     LEAST_RELIABILITY,
@@ -38,6 +38,10 @@ class _EveryRow(Visit):
     @property
     def y(self) -> np.ndarray:
         return self.chains.design[0, :, 0]  # only its length is read
+
+    @property
+    def known(self) -> np.ndarray:
+        return np.arange(len(self.y))
 
     def gram(self) -> np.ndarray:
         return self.chains.gram.copy()
@@ -255,17 +259,8 @@ class CompatibleImputer(Imputer):
 
 def _step(chains: Chains, column: int, rng: np.random.Generator) -> Model:
     """A posterior draw of one column's model given the others, as all now stand."""
-    visit, layout = _EveryRow(chains, column), chains.layout
-    if not (levels := layout.levels[column]):
-        return regress(visit, rng)
-    stop, used = layout.blocks[column].stop, visit.predictors
-    drawn = np.zeros((len(chains.design), layout.width, levels - 1))
-    for chain, design in enumerate(chains.design):
-        targets, start = design[:, stop - levels + 1 : stop], layout.warm_starts.get(column)
-        mode, precision = fit_classes(design[:, used], targets, None, start)
-        layout.warm_starts[column] = mode
-        drawn[chain, used] = mode + scatter(precision, mode.shape, rng)
-    return Multinomial(drawn)
+    visit = _EveryRow(chains, column)
+    return classify(visit, rng, ROUGHLY) if chains.layout.levels[column] else regress(visit, rng)
 
 
 def _metropolis(

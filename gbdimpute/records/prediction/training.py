@@ -14,6 +14,7 @@ from gbdimpute.filling.base import Imputer
 from gbdimpute.filling.checks import listed, require_columns
 from gbdimpute.filling.methods import make_imputer
 from gbdimpute.filling.schema import Column, Kinds, Schema
+from gbdimpute.records.dependence import mutual_information
 from gbdimpute.records.events import as_list, spelling
 from gbdimpute.records.measurement.coded import fit_coded, outcome_column
 from gbdimpute.records.measurement.compatible import CompatibleImputer
@@ -77,22 +78,6 @@ def read_labelled(
             table = table.drop(columns=follows)
             notes.append(f"Left out, as recorded only with a known outcome: {listed(follows)}.")
     return Labelled(rows, table.iloc[rows], y[rows], tuple(shown[w] for w in words), tuple(notes))
-
-
-def mutual_information(cells: np.ndarray, y: np.ndarray, is_category: bool) -> float:
-    """In nats, over the rows that have the value, less its bias (Miller 1955) so that columns
-    with many levels or few values gain nothing. A number is cut at its quantiles."""
-    y, cells = y[np.isfinite(cells)], cells[np.isfinite(cells)]
-    if not is_category:
-        bins = int(np.clip(len(cells) ** (1 / 3), 2, 10))
-        cuts = np.quantile(cells, np.arange(1, bins) / bins)
-        cells = cuts.searchsorted(cells, "left") + cuts.searchsorted(cells, "right")
-
-    def entropy(codes: np.ndarray) -> float:
-        shares = np.unique(codes, return_counts=True)[1] / len(codes)
-        return float(-shares @ np.log(shares) + (len(shares) - 1) / (2 * len(codes)))
-
-    return entropy(cells) + entropy(y) - entropy(cells * MOST_CLASSES + y)
 
 
 class Filling:
