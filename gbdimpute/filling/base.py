@@ -91,11 +91,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _pooled(self, X: Table | None, as_frame: bool) -> Table:
         frame, values = self._read(X)
         draws = self._hole_values(None if X is None else values)
-        pooled = draws.mean(axis=0)
-        levels = np.repeat(self.layout_.levels, np.isnan(values).sum(axis=0))
-        if self.m > 1 and levels.any():
-            votes = [(draws[:, levels > 0] == level).sum(axis=0) for level in range(levels.max())]
-            pooled[levels > 0] = np.argmax(votes, axis=0)
+        pooled = consensus(draws, np.repeat(self.layout_.levels, np.isnan(values).sum(axis=0)))
         filled = self.schema_.decode(frame, put_holes(values, pooled))
         return filled if as_frame else filled.to_numpy()
 
@@ -106,3 +102,14 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
         return tags
+
+
+def consensus(draws: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """The mean of each number over the first axis, and the mode of each category. `levels`
+    describes the last axis."""
+    pooled = draws.mean(axis=0)
+    if len(draws) > 1 and levels.any():
+        codes = draws[..., levels > 0]
+        votes = [(codes == level).sum(axis=0) for level in range(levels.max())]
+        pooled[..., levels > 0] = np.where(np.isnan(codes[0]), np.nan, np.argmax(votes, axis=0))
+    return pooled

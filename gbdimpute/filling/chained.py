@@ -16,10 +16,12 @@ from gbdimpute.filling.linear import regress
 from gbdimpute.filling.logistic import classify
 from gbdimpute.filling.pmm import Donors, match
 from gbdimpute.filling.schema import Column, Kinds
+from gbdimpute.filling.settling import convergence
 from gbdimpute.progress import track
 
 # Past this many coefficients a multinomial fit is slow and unstable, so PMM stands in.
 MOST_COEFFICIENTS = 600
+ITERATIONS, MORE_ITERATIONS = 10, 50
 
 
 def _forest(visit: Visit, rng: np.random.Generator) -> Model:
@@ -58,7 +60,8 @@ class ChainedImputer(Imputer):
 
     `method` sets every column's step and `steps` overrides it by name. `delta` moves the draws,
     for data missing not at random: by its own units for a number, and by log odds for a
-    category, as in `{"died": {"yes": 0.5}}`. Zero means missing at random.
+    category, as in `{"died": {"yes": 0.5}}`. Zero means missing at random. Without a number of
+    `iterations`, chains run 10, or 50 if those leave them unsettled.
 
     >>> table = np.array([[1.0, 10], [2, np.nan], [3, 30], [4, 40]])
     >>> len(list(ChainedImputer("pmm", m=3).fit(table).draws()))
@@ -69,7 +72,7 @@ class ChainedImputer(Imputer):
         self,
         method: str = "chained",
         m: int = 20,
-        iterations: int = 10,
+        iterations: int | None = None,
         steps: Mapping[Any, str] | None = None,
         delta: Mapping[Any, Any] | None = None,
         seed: int = 0,
@@ -81,13 +84,20 @@ class ChainedImputer(Imputer):
     def _learn(self, y: Any, rng: np.random.Generator) -> np.ndarray:
         require_choice("method", self.method, METHODS)
         require_columns(self.training_, [*(self.steps or {}), *(self.delta or {})])
-        if self.iterations < 1:
+        if self.iterations is not None and self.iterations < 1:
             raise InputError(f"Chains need 1 iteration or more, not {self.iterations}.")
         self.steps_ = [self._choose(column) for column in self.schema_.used]
         self.shifts_ = [self._shift(column) for column in self.schema_.used]
+        draws = self._run(self.iterations or ITERATIONS, rng)
+        if self.iterations is None and convergence(self).is_unsettled.any():
+            return self._run(MORE_ITERATIONS, rng)
+        return draws
+
+    def _run(self, iterations: int, rng: np.random.Generator) -> np.ndarray:
+        self.iterations_ = iterations
         incomplete = np.isnan(self.values_).any(axis=0).sum()
         # A lone incomplete column depends on nothing that changes.
-        sweeps = self.iterations if incomplete > 1 else 1
+        sweeps = iterations if incomplete > 1 else 1
         self.trace_ = np.full((self.m, sweeps, self.values_.shape[1], 2), np.nan)
         self.batches_: list[tuple[slice, dict[int, Model]]] = []
         parts, first = [], 0
@@ -117,7 +127,7 @@ class ChainedImputer(Imputer):
                 for column in lacking:
                     own = self._rng(2, batch.start, column)
                     models[column] = _compact(self._step(Visit(training, column), own))
-            chains.apply(models, self.iterations, rng)
+            chains.apply(models, self.iterations_, rng)
             parts.append(chains.hole_values())
         return np.vstack(parts)
 

@@ -42,19 +42,24 @@ class Column:
             codes = pd.Index(self.levels, dtype=object).get_indexer(cells.astype(object))
             return np.where(codes < 0, np.nan, codes)
         if self.kind == "date":
-            dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+            local = cells.dt.tz_localize(None) if _zone(cells) else cells
+            dates = pd.to_datetime(local, format="ISO8601", errors="coerce", utc=True)
+            dates = dates.where(dates.dt.year.between(1700, 2250))  # else a slip, such as 0221
             numbers = (dates.dt.tz_localize(None) - _EPOCH) / _DAY
+        elif cells.dtype.kind == "m":
+            numbers = cells / _DAY
         else:
             numbers = pd.to_numeric(cells, errors="coerce")
         values = numbers.to_numpy(dtype=float, na_value=np.nan)
-        bad = ~np.isfinite(values) & cells.notna().to_numpy()
+        known = cells.notna().to_numpy()
+        bad = known & ~np.isfinite(values)
         if bad.any():
             raise InputError(
                 f"Column '{self.name}', {rows_at(cells, bad)}: {listed(cells[bad].unique(), 5)} "
-                f"is not a finite {self.kind}. Correct the cell, empty it if the value is "
+                f"is not a usable {self.kind}. Correct the cell, empty it if the value is "
                 "unknown, or declare the column a category."
             )
-        return values
+        return np.where(known, values, np.nan)  # pandas reads NaT as a number
 
     def fill(self, cells: pd.Series, values: np.ndarray) -> pd.Series:
         """`cells` with each hole replaced from `values`, in its own dtype where that can be."""
@@ -68,18 +73,21 @@ class Column:
             new = pd.to_datetime(new.round(), unit="D")
             if not types.is_datetime64_any_dtype(cells):
                 new = new.strftime("%Y-%m-%d")
-            elif cells.dt.tz is not None:
-                new = new.tz_localize("UTC")
-        elif types.is_float_dtype(cells) or types.is_integer_dtype(cells):
-            whole = types.is_integer_dtype(cells) and (new == new.round()).all()
+            elif zone := _zone(cells):
+                new = new.tz_localize(zone, np.zeros(len(new), bool), "shift_forward")
+        elif cells.dtype.kind == "m":
+            new = pd.to_timedelta(new, unit="D").round("s")
+        elif types.is_integer_dtype(cells) and (new == new.round()).all():
+            new = [int(value) for value in new]
+        elif types.is_numeric_dtype(cells):
             merged = pd.Series(np.where(holes, values, cells.astype(float)), cells.index)
-            return merged if types.is_integer_dtype(cells) > whole else merged.astype(cells.dtype)
+            return merged.astype(cells.dtype if types.is_float_dtype(cells) else float)
         filled = cells.to_numpy(dtype=object, copy=True)
         filled[holes] = np.asarray(new, dtype=object)
         result = pd.Series(filled, cells.index, dtype=object)
         if isinstance(cells.dtype, pd.CategoricalDtype):
             return result.astype(cells.dtype if set(new) <= set(cells.cat.categories) else object)
-        if holes.all() or self.kind == "number":
+        if holes.all() or (self.kind == "number" and types.is_string_dtype(cells.dtype)):
             return result.infer_objects()
         return result.astype(cells.dtype)
 
@@ -166,6 +174,16 @@ class Schema:
         return pd.DataFrame({name: filled.array for name, filled in cells.items()}, frame.index)
 
 
+def standard_order(values: np.ndarray, *labels: np.ndarray) -> np.ndarray:
+    """An order of the rows that depends on what they hold alone. Random numbers dealt out in it
+    give the same result however a file was sorted."""
+    return np.lexsort([*labels, *values.T])
+
+
+def _zone(cells: pd.Series) -> Any:
+    return getattr(cells.dtype, "tz", None)
+
+
 def _describe(cells: pd.Series, kind: str | None) -> Column:
     known = cells.dropna()
     distinct = pd.Series(known.unique())
@@ -189,8 +207,12 @@ def _guess(known: pd.Series, distinct: pd.Series) -> str:
     n, k = len(known), len(distinct)
     if types.is_datetime64_any_dtype(known):
         return "date"
-    if types.is_bool_dtype(known) or (
-        isinstance(known.dtype, pd.CategoricalDtype) and k <= MOST_LEVELS
+    if known.dtype.kind == "m":
+        return "number"
+    if (
+        types.is_bool_dtype(known)
+        or isinstance(known.dtype, pd.PeriodDtype)
+        or (isinstance(known.dtype, pd.CategoricalDtype) and k <= MOST_LEVELS)
     ):
         return "category"
     is_named_id = n >= 5 and k > n / 2 and _ID_NAME.search(str(known.name))
@@ -198,9 +220,9 @@ def _guess(known: pd.Series, distinct: pd.Series) -> str:
     if numbers.notna().all():
         if k == 2 and (n >= 10 or set(numbers) == {0, 1}):
             return "category"
-        counts_rows = k == n >= 50 and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
+        counts_rows = k == n >= 50 and numbers.min() in (0, 1) and np.ptp(numbers) == n - 1
         is_whole = (numbers == numbers.round()).all()
-        return "identifier" if counts_rows or (is_named_id and is_whole) else "number"
+        return "identifier" if is_whole and (counts_rows or is_named_id) else "number"
     if is_named_id:
         return "identifier"
     # A few stray words among numbers or dates are faults to report, not categories.

@@ -49,21 +49,26 @@ def plot_convergence(imputer: ChainedImputer) -> Figure:
     """Each chain's mean and SD of the draws, by iteration, for the columns with most holes.
     Settled chains mingle and show no trend. A category is plotted by its level number."""
     from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator
+    from matplotlib.ticker import MaxNLocator, NullLocator
 
     holes = np.isnan(imputer.values_).sum(axis=0)
     shown = np.argsort(-holes, kind="stable")[: min(MOST_PANELS, (holes > 0).sum())]
     if not len(shown):
         raise InputError("Nothing was imputed, so there are no chains to plot.")
-    figure = Figure(figsize=(8, 0.5 + 1.3 * len(shown)), layout="constrained")
-    axes = figure.subplots(len(shown), 2, sharex=True, squeeze=False)
+    # Fixed margins and few ticks: a layout engine would draw everything twice.
+    height = 0.8 + 1.2 * len(shown)
+    figure = Figure(figsize=(8, height))
+    margins = {"left": 0.13, "right": 0.98, "top": 1 - 0.35 / height, "bottom": 0.5 / height}
+    axes = figure.subplots(len(shown), 2, squeeze=False, gridspec_kw=margins | {"wspace": 0.25})
     iterations = 1 + np.arange(imputer.trace_.shape[1])
-    for pair, column in zip(axes, shown, strict=True):
-        for side, panel in enumerate(pair):
+    for row, column in enumerate(shown):
+        for side, panel in enumerate(axes[row]):
             panel.plot(iterations, imputer.trace_[:, :, column, side].T, ".-", lw=0.8, ms=2)
-        pair[0].set_ylabel(str(imputer.schema_.names[column])[:20], parse_math=False)
+            panel.yaxis.set_major_locator(MaxNLocator(3))
+            is_last = row == len(shown) - 1
+            panel.xaxis.set_major_locator(MaxNLocator(integer=True) if is_last else NullLocator())
+        axes[row, 0].set_ylabel(str(imputer.schema_.names[column])[:20], parse_math=False)
     for top, bottom, title in zip(axes[0], axes[-1], ["Mean of draws", "SD of draws"], strict=True):
         top.set_title(title)
         bottom.set_xlabel("Iteration")
-        bottom.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure

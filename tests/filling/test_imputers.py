@@ -155,6 +155,40 @@ def test_dtypes_dates_and_unseen_levels():
     assert filled.place.iloc[0] == "z" and filled.when.iloc[1] == pd.Timestamp("2020-01-03")
 
 
+DAYS = pd.Series(np.arange(30) * 7 % 20)
+DATES = pd.Timestamp("2020-01-01") + pd.to_timedelta(DAYS, unit="D")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        DATES - DATES[0],
+        DATES.dt.tz_localize("Africa/Nairobi"),
+        DATES.dt.to_period("D"),
+        DATES.dt.date.astype("date32[pyarrow]"),
+        DAYS.astype("int64[pyarrow]"),
+        DAYS.astype("float32") / 7,
+    ],
+    ids=lambda cells: str(cells.dtype),
+)
+def test_a_donors_value_comes_back_in_its_own_type(cells):
+    holed = pd.DataFrame({"cells": cells.mask(DAYS.index % 5 == 4), "x": DAYS % 7})
+    filled = next(fitted("pmm", holed).draws()).cells
+    assert filled.dtype == cells.dtype and set(filled) <= set(holed.cells.dropna())
+
+
+def test_integers_too_long_for_a_float_are_untouched():
+    long = DAYS.astype("Int64") * 1001 + 2**60
+    filled = make_imputer("median").fit_transform(pd.DataFrame({"n": long.mask(DAYS == 7)})).n
+    assert filled[DAYS != 7].equals(long[DAYS != 7])
+
+
+def test_a_mistyped_year_is_refused_by_row():
+    dates = DATES.astype(str).mask(DAYS.index == 3, "0220-01-05")
+    with pytest.raises(InputError, match="row 3: 0220-01-05"):
+        make_imputer("mean").fit(dates.to_frame("onset"))
+
+
 def test_stray_words_and_infinities_are_reported_together():
     frame = pd.DataFrame({"age": [*map(str, range(20, 40)), "?"], "dose": [np.inf, *range(20)]})
     with pytest.raises(InputError, match=r"(?s)'age', row 20: \?.*'dose', row 0: inf"):
@@ -206,7 +240,9 @@ def test_convergence_flags_a_chain_that_is_still_moving():
     slow = np.c_[x, *np.where((x > -0.5) & (rng.random((2, 1500)) < 0.97), np.nan, near)]
     slow[x > 0.5, 0] = np.where(rng.random((x > 0.5).sum()) < 0.5, np.nan, x[x > 0.5])
     assert convergence(ChainedImputer("linear", iterations=4).fit(slow)).is_unsettled.any()
+    assert ChainedImputer("linear").fit(slow).iterations_ == 50
     settled = ChainedImputer("pmm").fit(tables()[1])
+    assert settled.iterations_ == 10
     assert not convergence(settled).is_unsettled.any() and convergence(settled).rhat.max() < 1.2
     assert len(plot_convergence(settled).axes) == 8
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gbdimpute.errors import InputError
-from gbdimpute.filling.base import Imputer
+from gbdimpute.filling.base import Imputer, consensus
 from gbdimpute.filling.checks import listed, require_columns
 from gbdimpute.filling.methods import make_imputer
 from gbdimpute.filling.schema import Column, Kinds, Schema
@@ -156,20 +156,8 @@ class Filling:
         return filled[:, :, -1] if is_label else self._pooled(filled[:, :, self.shown])
 
     def _pooled(self, tables: np.ndarray) -> np.ndarray:
-        return (
-            consensus(tables, self.schema.levels)[None]
-            if self.workflow.pool == "values"
-            else tables
-        )
-
-
-def consensus(tables: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """The mean of each number over the first axis, and the mode of each category."""
-    pooled = tables.mean(axis=0)
-    for column in np.flatnonzero(levels):
-        votes = (tables[:, :, column, None] == np.arange(levels[column])).sum(axis=0)
-        pooled[:, column] = votes.argmax(axis=1) + 0 * pooled[:, column]
-    return pooled
+        is_pooled = self.workflow.pool == "values"
+        return consensus(tables, self.schema.levels)[None] if is_pooled else tables
 
 
 def _select(
