@@ -1,8 +1,11 @@
 """The command line: argument parsing and printing only."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -13,10 +16,8 @@ from gbdimpute.errors import FitError, InputError
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The exit status is 2 for bad input, and 1 for a failed fit, job or write."""
-    # Thread pools cost more to start than they save on matrices this small.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe lacks most letters
+    if argv is None:
+        _take_over_process()
     parser = argparse.ArgumentParser(
         prog="gbdimpute",
         description="Disease rates for every WHO Member State, with intervals that hold.",
@@ -42,6 +43,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail("Out of memory. The results were not written.", 1)
     except KeyboardInterrupt:
         return _fail("Interrupted.", 130)
+
+
+def _take_over_process() -> None:
+    # Thread pools cost more to start than they save on matrices this small.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The collector would search the imported libraries again and again, and at exit, for nothing.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+    # By default `kill`, or a scheduler's time limit, ends Python without removing staged files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe lacks most letters
 
 
 def _fail(message: str, status: int) -> int:
