@@ -61,7 +61,7 @@ class Validation:
 
     def report(self, path: str | Path) -> None:
         """One self-contained HTML page, with the estimates of the recommended model."""
-        from gbdimpute.outputs.report import write_report
+        from gbdimpute.outputs.report.page import write_report
 
         write_report(path, None, self)
 

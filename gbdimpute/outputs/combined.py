@@ -6,20 +6,20 @@ import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from gbdimpute import __version__
 from gbdimpute.files import staged, write_csv
+from gbdimpute.outputs.estimates import FIRST_COLUMNS
 from gbdimpute.outputs.folder import read_records, read_table
+from gbdimpute.outputs.pages import filled
 from gbdimpute.outputs.totals import COLUMNS
 from gbdimpute.outputs.wording import number_text, unit_text
 
 FILES = ("countries.csv", "totals.csv", "jobs.csv", "index.html")
 _WORLD = [name for name in COLUMNS if name.startswith(("rate_", "cases_"))] + ["imputed_share"]
 _JOB = ["job", "status", "folder", "model", "year", "unit", "observed", *_WORLD, "verdict", "error"]
-_COUNTRY = ["iso3", "country", "status", "reported", "median", "mean", "lower", "upper"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -78,11 +78,12 @@ def combine(out: Path, outcomes: Sequence[tuple[str, Path, str]], skipped: int) 
     jobs = pd.DataFrame(rows, columns=_JOB).astype({"year": "Int64", "observed": "Int64"})
     texts = ["folder", "model", "unit", "verdict", "error"]
     jobs[texts] = jobs[texts].astype(object).where(jobs[texts].notna(), "")
-    result = Batch(jobs, _stacked(countries, _COUNTRY), _stacked(totals, COLUMNS), skipped)
+    result = Batch(jobs, _stacked(countries, FIRST_COLUMNS), _stacked(totals, COLUMNS), skipped)
+    page = filled("index.html", jobs=rows, version=__version__)
     with staged(out) as scratch:
         for name in ("countries", "totals", "jobs"):
             write_csv(getattr(result, name), scratch / f"{name}.csv")
-        (scratch / "index.html").write_text(_index(rows), encoding="utf-8", newline="\n")
+        (scratch / "index.html").write_text(page, encoding="utf-8", newline="\n")
     return result
 
 
@@ -90,12 +91,3 @@ def _stacked(tables: list[pd.DataFrame], least: list[str]) -> pd.DataFrame:
     tables = [table for table in tables if len(table)]
     table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=least)
     return table.reindex(columns=["job", *(c for c in table if c not in ("job", "unit")), "unit"])
-
-
-def _index(rows: list[dict[str, Any]]) -> str:
-    from jinja2 import Environment, PackageLoader
-
-    pages = Environment(loader=PackageLoader("gbdimpute.outputs", ""), autoescape=True)
-    pages.trim_blocks = pages.lstrip_blocks = True
-    pages.filters["number"] = number_text
-    return pages.get_template("index.html").render(jobs=rows, version=__version__)

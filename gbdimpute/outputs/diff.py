@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 
 from gbdimpute.errors import InputError
-from gbdimpute.files import staged, write_csv
 from gbdimpute.outputs.fit import Fit
-from gbdimpute.outputs.folder import read_records, read_table
+from gbdimpute.outputs.folder import read_records, read_table, write_tables
 from gbdimpute.outputs.wording import number_text, unit_text, years_text
 
 _ENDS = ("median", "lower", "upper")
@@ -49,9 +48,8 @@ class Diff:
 
     def write(self, folder: str | Path) -> None:
         """The four tables, as `diff_countries.csv` and so on."""
-        with staged(folder) as scratch:
-            for name in ("countries", "totals", "evidence", "changes"):
-                write_csv(getattr(self, name), scratch / f"diff_{name}.csv")
+        names = ("countries", "totals", "evidence", "changes")
+        write_tables(folder, {f"diff_{name}.csv": getattr(self, name) for name in names})
 
     def summary(self) -> str:
         countries, totals = self.countries, self.totals

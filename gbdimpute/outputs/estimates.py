@@ -10,6 +10,7 @@ from gbdimpute.engines.quantiles import LOWER, MEDIAN, SCORES, UPPER, Quantiles
 from gbdimpute.models.dataset import Dataset
 from gbdimpute.models.likelihood import Z95, Kind, spreads
 
+FIRST_COLUMNS = ["iso3", "country", "status", "reported", "median", "mean", "lower", "upper"]
 # The mean of an exponentiated heavy tail may not exist, so it is taken with the top 0.1% capped.
 MEAN_CAP = 3.090232
 TAIL_SHARE = 0.25
@@ -18,7 +19,7 @@ TAIL_SHARE = 0.25
 def estimates(
     data: Dataset, posterior: Posterior, *, keep_reported: bool
 ) -> tuple[pd.DataFrame, Floats]:
-    """One row for each modelled unit and year, and the draws of those rows."""
+    """One row for each modelled unit and year, and those rows x draws."""
     link, years = data.link, np.array(data.years)
     rows, targets = _single_figures(data)
     reported = np.full(len(posterior.quantiles), np.nan)
@@ -33,13 +34,15 @@ def estimates(
 
     median, lower, upper = link.inverse(quantiles.values[:, [MEDIAN, LOWER, UPPER]]).T
     mean, tail = _capped_mean(quantiles, data)
-    draws = link.inverse(quantiles.arranged_like(posterior.draws))
     # The trip through the link must not change a reported figure even in its last digit.
     median[kept] = reported[kept]
     for bound, name in ((lower, "lower"), (upper, "upper")):
         bound[kept] = np.where(given[name].notna(), given[name], bound[kept])
     is_fixed = quantiles.values[:, 0] == quantiles.values[:, -1]
-    lower[is_fixed] = upper[is_fixed] = mean[is_fixed] = draws[:, is_fixed] = median[is_fixed]
+    lower[is_fixed] = upper[is_fixed] = mean[is_fixed] = median[is_fixed]
+    draws = np.repeat(median[:, None], len(posterior.draws), axis=1)
+    arranged = quantiles[~is_fixed].arranged_like(posterior.draws[:, ~is_fixed])
+    draws[~is_fixed] = link.inverse(arranged.T)
 
     has_data = np.isin(np.arange(len(data.units)), data.row_unit)
     table = pd.DataFrame(

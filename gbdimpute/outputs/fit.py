@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from gbdimpute.arrays import Floats
 from gbdimpute.errors import InputError
 from gbdimpute.outputs import sensitivity
 from gbdimpute.outputs.totals import COLUMNS, totals
-from gbdimpute.outputs.wording import interval_text, unit_text, years_text
+from gbdimpute.outputs.wording import interval_text, percent_text, unit_text, years_text
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -81,7 +81,22 @@ class Fit:
 
     @property
     def has_denominators(self) -> bool:
-        return bool(self.countries["denominator"].notna().all())
+        return bool(self.countries["denominator"].notna().any())
+
+    def in_year(self, year: int | None = None) -> Fit:
+        """The estimates and draws of one year, by default the last."""
+        years = self.run["years"]
+        if year is not None and year not in years:
+            known = years_text(self.run)
+            raise InputError(f"The year {year!r} was not estimated. Choose from {known}.")
+        if len(years) == 1:
+            return self
+        run = self.run | {"years": [int(year or years[-1])]}
+        rows = (self.countries["year"] == run["years"][0]).to_numpy()
+        countries = self.countries[rows].reset_index(drop=True)
+        terms = self.contributions[self.contributions["year"] == run["years"][0]]
+        samples = self.samples[:, rows]
+        return replace(self, countries=countries, contributions=terms, samples=samples, run=run)
 
     def totals(self, *by: str | pd.Series) -> pd.DataFrame:
         """Rates and cases for `world`, a grouping, or your own Series of groups by code.
@@ -110,22 +125,20 @@ class Fit:
         `threshold` the overall rate lies on.
         """
         self._need_denominators()
-        return sensitivity.tipping_points(self, threshold)
+        return sensitivity.tipping_points(self.in_year(), threshold)
 
     def missingness(self) -> pd.DataFrame:
         """Who has data, by region and income. `balance` compares their covariates."""
-        return sensitivity.missingness(self)
+        return sensitivity.missingness(self.in_year())
 
     def priorities(self) -> pd.DataFrame:
         """Where one new study would narrow the overall total most, and by what share."""
         self._need_denominators()
-        return sensitivity.priorities(self)
+        return sensitivity.priorities(self.in_year())
 
     def _totals(self, samples: Floats, levels: Sequence[str | pd.Series]) -> pd.DataFrame:
         self._need_denominators()
-        per = self.run["per"]
-        tables = [totals(self.countries, samples, self.groups(level), per) for level in levels]
-        return pd.concat(tables, ignore_index=True)
+        return totals(self.countries, samples, list(map(self.groups, levels)), self.run["per"])
 
     def _need_denominators(self) -> None:
         if not self.has_denominators:
@@ -136,6 +149,8 @@ class Fit:
         if isinstance(level, pd.Series):
             if len(unknown := level.index.difference(self.units.index)):
                 raise InputError(f"Unknown codes in the grouping: {', '.join(map(str, unknown))}.")
+            if level.index.has_duplicates:
+                raise InputError("The grouping lists a code twice. Give each code one group.")
             return level.rename(level.name or "custom")
         if level == "world":
             return pd.Series("world", self.units.index, name="world")
@@ -164,7 +179,7 @@ class Fit:
 
     def report(self, path: str | Path, check: Validation | None = None) -> None:
         """One self-contained HTML page, with the evidence of `check` if it is given."""
-        from gbdimpute.outputs.report import write_report
+        from gbdimpute.outputs.report.page import write_report
 
         write_report(path, self, check)
 
@@ -195,7 +210,7 @@ class Fit:
             world = self.totals("world").iloc[-1]
             lines.append(
                 f"Overall in {world['year']}: {interval_text(world, 'rate_')} {unit_text(run)}, "
-                f"{world['imputed_share']:.0%} of it imputed."
+                f"{percent_text(world['imputed_share'])} of it imputed."
             )
         return "\n".join([*lines, *run["notes"]])
 

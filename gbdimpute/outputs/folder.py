@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from gbdimpute.errors import InputError
-from gbdimpute.files import read_csv, staged, write_csv
+from gbdimpute.files import STAGING_PREFIX, clear_leftovers, read_csv, staged, write_csv
 from gbdimpute.outputs.check import Validation
 from gbdimpute.outputs.exports import export
 from gbdimpute.outputs.fit import Fit
@@ -23,9 +24,10 @@ _TABLES = (
 )
 # All that a run may write, and so all that may ever be removed from its folder.
 FILES = ("run.json", "report.html", *EXPORTS.values(), *(f"{name}.csv" for name in _TABLES))
+PATIENCE = 5.0  # seconds; a live run stages its files for a small part of that
 _TEXT_COLUMNS = (
     *("iso3", "country", "status", "tier", "borrows_from", "outside_data"),
-    *("level", "group", "driven_by", "study"),
+    *("level", "group", "driven_by", "left_out", "study"),
 )
 
 
@@ -71,6 +73,11 @@ def write_folder(
     tables = {f"{name}.csv": table for name, table in tables_of(fit, check).items()}
     extras = {EXPORTS[kind] for kind in exports if fit}
     run["files"] = sorted([*tables, *extras, *["report.html"] * report])
+    if report:
+        from gbdimpute.outputs.report.page import render
+
+        page = render(fit, check)
+    _sweep(folder)
     # An old report must not sit beside new tables, but `impute` and `validate` may share a folder.
     stale: set[str] = set()
     for earlier in read_records(folder):
@@ -88,12 +95,30 @@ def write_folder(
             for name in extras:
                 export(fit, scratch / name)
         if report:
-            from gbdimpute.outputs.report import write_report
-
-            write_report(scratch / "report.html", fit, check)
+            (scratch / "report.html").write_text(page, encoding="utf-8", newline="\n")
         run["checksum"] = _checksum(scratch, run)
         text = json.dumps(run, indent=2, ensure_ascii=False, allow_nan=False)
         (scratch / "run.json").write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+
+
+def write_tables(folder: str | Path, tables: dict[str, pd.DataFrame]) -> None:
+    """Tables that are no run, by file name."""
+    _sweep(Path(folder))
+    with staged(folder) as scratch:
+        for name, table in tables.items():
+            write_csv(table, scratch / name)
+
+
+def _sweep(folder: Path) -> None:
+    """Let another run finish staging, and remove what a killed one left.
+
+    A lock would tell them apart at once, but many network drives have none.
+    """
+    deadline = time.monotonic() + PATIENCE
+    while any(folder.glob(f"{STAGING_PREFIX}*")):
+        if time.monotonic() > deadline:
+            return clear_leftovers(folder)
+        time.sleep(0.05)
 
 
 def protect(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> None:

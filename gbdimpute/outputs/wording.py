@@ -10,6 +10,11 @@ from gbdimpute import reference
 
 UNNAMED = "Estimated rates"
 INCOMES = ("low", "lower middle", "upper middle", "high")
+SHORTCUTS = {
+    "bootstrap": "intervals for the median only",
+    "subregion_mean": "intervals for the group's mean only",
+    "given_selection": "intervals that take the selection as given",
+}
 _GROUPINGS = {
     "world": "world",
     "who_region": "WHO region",

@@ -6,34 +6,41 @@ import pandas as pd
 from gbdimpute import inputs, reference
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import Evidence, Reading, Source, Units
+from gbdimpute.inputs.messages import listing
 from gbdimpute.workflows.measure import is_shipped, whom
+
+# The World Bank lists neither the Cook Islands nor Niue, and other series skip more such states.
+SMALL_STATE = 100_000
 
 
 def denominators(
-    source: Source, units: Units, years: tuple[int, ...], reading: Reading, evidence: Evidence
+    source: Source | None,
+    units: Units,
+    years: tuple[int, ...],
+    reading: Reading,
+    evidence: Evidence,
 ) -> tuple[pd.DataFrame, list[pd.DataFrame], list[str]]:
     """Units x years, each from its nearest year; with any ledger, and notes for the user."""
-    codes, ledgers = units.table.index, []
+    codes, ledgers, notes = units.table.index, [], []
+    unknown = pd.DataFrame(np.nan, codes, list(years))
+    if source is None:
+        return unknown, [], []
     if not is_shipped(source):
         births = whom(evidence) == "births"
         table, ledger = inputs.read_denominators(source, units, reading=reading, births=births)
         ledgers.append(ledger)
         if len(lacking := codes.difference(table.dropna(subset="size")["iso3"])):
-            raise InputError(
-                f"{ledger['file'].iloc[0]}: the denominators lack {', '.join(lacking[:20])}"
-                f"{' and others' if len(lacking) > 20 else ''}. Totals need every unit: add them."
-            )
+            notes.append(_left_out(lacking, units, years[-1], ledger["file"].iloc[0]))
     elif units.is_who:
         table = reference.populations().rename(columns={source: "size"})
     elif source in units.table and units.table[source].notna().all():
         table = units.table[source].rename("size").reset_index().assign(year=np.nan)
     else:
         note = f"There are no totals, as the units lack a {source} column. Give --denominator FILE."
-        return pd.DataFrame(np.nan, codes, list(years)), [], [note]
+        return unknown, [], [note]
 
-    chosen = {year: _nearest(table.dropna(subset="size"), year).loc[codes] for year in years}
+    chosen = {year: _nearest(table.dropna(subset="size"), year).reindex(codes) for year in years}
     used = pd.concat(chosen, names=["target"]).reset_index()
-    notes = []
     if len(off := used[used["year"].notna() & (used["year"] != used["target"])]):
         notes.append(
             f"Denominators of {off['iso3'].nunique()} countries are from the nearest year, up to "
@@ -51,6 +58,21 @@ def with_population(units: Units, year: int) -> pd.DataFrame:
     if not units.is_who:
         return units.table
     return units.table.assign(population=_nearest(reference.populations(), year)["population"])
+
+
+def _left_out(lacking: pd.Index, units: Units, year: int, file: str) -> str:
+    """No shipped figure can stand in, since the file may count any part of the population."""
+    needed = lacking
+    if units.is_who:
+        needed = lacking[with_population(units, year)["population"][lacking] >= SMALL_STATE]
+    if len(needed):
+        raise InputError(
+            f"{file}: the denominators lack {listing(needed, 20)}. Totals need them: add them."
+        )
+    return (
+        f"The denominators lack {listing(lacking, 20)} (under {SMALL_STATE:,} people each). "
+        "Their rates are estimated, but they have no case counts and totals leave them out."
+    )
 
 
 def _nearest(table: pd.DataFrame, year: int) -> pd.DataFrame:

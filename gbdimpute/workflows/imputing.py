@@ -16,22 +16,16 @@ from gbdimpute.inputs import Source
 from gbdimpute.models.build import clusters_of
 from gbdimpute.models.dataset import Dataset
 from gbdimpute.models.recipes import DEFAULT, Recipe, as_recipe
-from gbdimpute.outputs.estimates import estimates
+from gbdimpute.outputs.estimates import FIRST_COLUMNS, estimates
 from gbdimpute.outputs.fit import Fit
 from gbdimpute.outputs.reasons import TIERS, balance, contributions, reasons
+from gbdimpute.outputs.wording import SHORTCUTS
 from gbdimpute.workflows.loading import Loaded, load
 from gbdimpute.workflows.options import Options
 from gbdimpute.workflows.record import record
 
 if TYPE_CHECKING:
     import pymc as pm
-
-_FIRST_COLUMNS = ["iso3", "country", "status", "reported", "median", "mean", "lower", "upper"]
-_COSTS = {
-    "bootstrap": "These intervals describe a cluster's median, not a country",
-    "subregion_mean": "For countries without data these intervals describe a cluster's mean",
-    "given_selection": "These intervals take the choice of covariates as given",
-}
 
 
 def impute(data: Source, model: str | Path | Recipe = DEFAULT, **options: Any) -> Fit:
@@ -45,8 +39,7 @@ def impute(data: Source, model: str | Path | Recipe = DEFAULT, **options: Any) -
     >>> len(fit.countries)
     194
     """
-    method, loaded, run = set_up(data, model, Options.of(options))
-    return fitted(method, loaded, run)
+    return fitted(*set_up(data, model, Options.of(options)))
 
 
 def pymc_model(data: Source, model: str | Path | Recipe = DEFAULT, **options: Any) -> pm.Model:
@@ -75,21 +68,20 @@ def fitted(method: Method, loaded: Loaded, run: dict[str, Any]) -> Fit:
         posterior = method.fit()
         explanation = method.explain(posterior)
     table, draws = estimates(data, posterior, keep_reported=recipe.keep_reported)
-    draws = draws[_own_order(data, len(draws))]
+    draws = draws.take(_own_order(data, draws.shape[1]), axis=1)
     countries, samples = _with_all_units(table.join(reasons(data, explanation)), draws, loaded)
     per = run["per"] or np.nan
     for end in ("median", "lower", "upper"):
         countries[f"cases_{end}"] = countries[end] * countries["denominator"] / per
 
     notes = list(run["notes"])
-    if recipe.interval in _COSTS:
+    if recipe.interval in SHORTCUTS:
         notes.append(
-            f"{_COSTS[recipe.interval]}, as published, and are too narrow for a country. "
-            "`validate` measures by how much."
+            f"These are {SHORTCUTS[recipe.interval]}, as published, and are too narrow for a "
+            "country. `validate` measures by how much."
         )
-    if fixed := countries["iso3"][
-        countries["fixed"] & (countries["status"] == "observed")
-    ].nunique():
+    is_fixed = countries["fixed"] & (countries["status"] == "observed")
+    if fixed := countries["iso3"][is_fixed].nunique():
         notes.append(
             f"{fixed} countries' figures come with no error and stay fixed, in the totals too."
         )
@@ -140,6 +132,7 @@ def _with_all_units(
     countries = countries.reset_index()
     countries["country"] = countries["iso3"].map(units["country"])
     countries["denominator"] = loaded.denominators.to_numpy(float).ravel()
-    samples = np.zeros((len(draws), len(countries)))
-    samples[:, countries["status"] != "disease_free"] = draws
-    return countries[_FIRST_COLUMNS + list(countries.columns.drop(_FIRST_COLUMNS))], samples
+    # Each country's draws lie together in memory, which is how totals read them.
+    samples = np.zeros((len(countries), draws.shape[1]))
+    samples[countries["status"] != "disease_free"] = draws
+    return countries[FIRST_COLUMNS + list(countries.columns.drop(FIRST_COLUMNS))], samples.T

@@ -45,6 +45,7 @@ def test_a_saved_fit_reloads_equal_and_opens_in_plain_xarray(kind, tmp_path):
     fit, path = FITS[kind](), tmp_path / "résultat.nc"
     fit.save(path)
     assert_same(fit, gi.load(path))
+    pd.testing.assert_frame_equal(fit.totals(), gi.load(path).totals(), check_exact=True)
     with xr.open_dataset(path) as dataset:
         xr.testing.assert_equal(dataset["rate"], fit.draws)
         assert dataset["rate"].attrs["units"] == fit.draws.attrs["units"]

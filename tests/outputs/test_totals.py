@@ -1,3 +1,4 @@
+import districts
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +7,7 @@ from synthetic import MEMBERS, evidence
 
 import gbdimpute as gi
 from gbdimpute import reference
+from gbdimpute.outputs.report import page
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +58,42 @@ def test_births_and_own_denominators():
         assert fit.totals("world")["denominator"][0] == pytest.approx(size)
     with pytest.raises(gi.InputError, match="lack AFG"):
         gi.impute(evidence(), "random", denominator=own.iloc[1:])
+
+
+def test_small_states_without_a_denominator_are_left_out_of_totals_by_name(fit):
+    sizes = fit.countries[["iso3", "denominator"]]
+    is_listed = ~sizes["iso3"].isin(["COK", "NIU"])
+    found = gi.impute(evidence(countries=60), "random", per=100_000, denominator=sizes[is_listed])
+    assert found.countries["median"].equals(fit.countries["median"])
+    assert found.countries["cases_median"].notna().equals(is_listed)
+    totals, expected = (
+        found.totals("world", "who_region"),
+        fit.totals(is_listed.set_axis(MEMBERS.index)),
+    )
+    assert totals["cases_upper"][0] == pytest.approx(expected["cases_upper"][1], rel=1e-12)
+    assert totals["left_out"].tolist() == ["COK; NIU", *[""] * 5, "COK; NIU"]
+    assert found.totals(pd.Series({"NIU": "a", "FJI": "b"}))["group"].tolist() == ["b"]
+    for table in (found.sensitivity(), found.priorities(), found.missingness()):
+        assert np.isfinite(table.select_dtypes("number")).all(axis=None)
+    assert found.tipping_points().equals(fit.tipping_points())
+    assert "Totals leave out Cook Islands and Niue" in page.render(found, None)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_grouping_adds_up_draw_by_draw_in_every_year(seed):
+    rng = np.random.default_rng(seed)
+    fit = districts.fit(districts.rates(seed), "random", year="2009-2011", disease_free="D11")
+    groups = pd.Series(rng.choice(list("abc"), 12), fit.units.index).sample(10, random_state=seed)
+    table = fit.totals(groups)
+    assert len(table) == 3 * groups.nunique()
+    for row in table.itertuples():
+        codes = list(groups.index[groups == row.group])
+        sizes = fit.units.loc[codes, "population"].to_numpy()
+        total = fit.draws.sel(country=codes, year=row.year).to_numpy() @ sizes / 1000
+        expected = np.quantile(total, [0.025, 0.5, 0.975])
+        assert [row.cases_lower, row.cases_median, row.cases_upper] == pytest.approx(expected)
+    one_year = table[table["year"] == 2010].reset_index(drop=True)
+    pd.testing.assert_frame_equal(fit.in_year(2010).totals(groups), one_year)
 
 
 def test_the_mean_is_that_of_the_capped_log_normal():

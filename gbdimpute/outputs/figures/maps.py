@@ -20,7 +20,6 @@ from gbdimpute import reference
 from gbdimpute.arrays import Floats
 from gbdimpute.errors import InputError
 from gbdimpute.outputs.figures.canvas import GREY, INK, Chart, tick_text
-from gbdimpute.outputs.figures.rates import rows_of
 from gbdimpute.outputs.reasons import TIERS
 from gbdimpute.outputs.wording import capitalised, places_text, title_text, unit_text
 
@@ -38,7 +37,7 @@ _SMALL = 5e-4  # on the unit sphere: about 20,000 square km, a few pixels
 
 def world_map(fit: Fit, what: str = "estimate", year: int | None = None) -> Chart:
     """Countries on an equal-area map, small states as dots; a user's own units as dots alone."""
-    rows, run = rows_of(fit, year).set_index("iso3"), fit.run
+    rows, run = fit.in_year(year).countries.set_index("iso3"), fit.run
     kinds = {
         "estimate": (_by_estimate, f"Estimate {unit_text(run)}"),
         "uncertainty": (_by_uncertainty, "Upper end of the 95% interval divided by its lower end"),

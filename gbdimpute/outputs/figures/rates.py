@@ -37,16 +37,9 @@ MOST_PANELS = 12
 _ENDS = ["median", "lower", "upper"]
 
 
-def rows_of(fit: Fit, year: int | None) -> pd.DataFrame:
-    """The country table in one year, by default the last."""
-    if year is not None and year not in fit.run["years"]:
-        raise InputError(f"The year {year!r} was not estimated. Choose from {years_text(fit.run)}.")
-    return fit.countries[fit.countries["year"] == (year or fit.run["years"][-1])]
-
-
 def intervals(fit: Fit, year: int | None = None) -> Chart:
     """Figure 2 of McDonald et al. (2015), highest first. With nothing imputed, every country."""
-    rows, run = rows_of(fit, year), fit.run
+    rows, run = fit.in_year(year).countries, fit.run
     is_imputed = rows["status"] == "imputed"
     rows = rows[is_imputed | (not is_imputed.any())]
     rows = rows.sort_values("median", ascending=False, kind="stable")

@@ -22,6 +22,7 @@ from gbdimpute.outputs.sensitivity import STUDY_LOG_SE
 from gbdimpute.outputs.wording import (
     capitalised,
     grouping_text,
+    list_text,
     number_text,
     places_text,
     unit_text,
@@ -68,6 +69,10 @@ def total_tables(fit: Fit | None, totals: pd.DataFrame | None) -> list[Block]:
             is_folded=not is_first,
         )
     return blocks
+
+
+def left_out(fit: Fit, total: Any) -> str:
+    return list_text(fit.units.loc[total.left_out.split("; "), "country"])
 
 
 def by_model(run: dict[str, Any], totals: pd.DataFrame | None) -> list[Block]:
@@ -163,4 +168,7 @@ def _priorities(fit: Fit) -> list[Block]:
 
 def _flags(fit: Fit, row: Any) -> str:
     flags = [f"Driven by {fit.units.loc[row.driven_by, 'country']}"] if row.driven_by else []
-    return capitalised("; ".join(flags + ["long upper tail"] * row.tail_driven))
+    flags += ["long upper tail"] * row.tail_driven
+    return capitalised(
+        "; ".join(flags + ([f"without {left_out(fit, row)}"] if row.left_out else []))
+    )

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -49,7 +50,7 @@ class CountryTable:
 
 def country_table(fit: Fit) -> CountryTable:
     run, year = fit.run, fit.run["years"][-1]
-    rows = fit.countries[fit.countries["year"] == year].sort_values("country", kind="stable")
+    rows = fit.in_year().countries.sort_values("country", kind="stable")
     columns: dict[str, tuple[list[str], pd.Series | None]] = {
         "Rate": ([number_text(rate) for rate in rows["median"]], rows["median"]),
         "95% interval": (
@@ -60,19 +61,14 @@ def country_table(fit: Fit) -> CountryTable:
     imputed = (rows["status"] == "imputed").map({True: "imputed: ", False: ""})
     columns["Evidence"] = ([capitalised(tier) for tier in imputed + rows["tier"]], None)
     if rows["cases_median"].notna().any():
-        columns["Cases"] = ([number_text(n) for n in rows["cases_median"]], rows["cases_median"])
+        cases = rows["cases_median"]
+        columns["Cases"] = ([number_text(count) for count in cases], cases.fillna(-1))
     for level in run["hierarchy"][-1:]:
         groups = rows["iso3"].map(fit.units[level]).astype(str)
         columns[capitalised(grouping_text(level)) + " "] = (list(groups), None)
 
     cells = [
-        list(
-            zip(
-                texts,
-                [None] * len(rows) if keys is None else map("{:.6g}".format, keys),
-                strict=True,
-            )
-        )
+        zip_longest(texts, [] if keys is None else map("{:.6g}".format, keys))
         for texts, keys in columns.values()
     ]
     factors, years, evidence = _factors(fit), _years(fit), _evidence(fit)
@@ -155,8 +151,7 @@ def _evidence(fit: Fit) -> dict[str, str]:
 
 def _factors(fit: Fit) -> dict[str, list[tuple[str, str]]]:
     """The baseline, then the terms by size; those that barely matter are multiplied together."""
-    run, given = fit.run, fit.contributions
-    given = given[given["year"] == run["years"][-1]]
+    run, given = fit.run, fit.in_year().contributions
     labels = {term: capitalised(term_text(run, term)) for term in given["term"].unique()}
     odds = "odds" if run["link"] == "logit" else "rate"
     terms: dict[str, dict[str, float]] = defaultdict(dict)

@@ -11,8 +11,10 @@ from gbdimpute.outputs.fit import Fit
 from gbdimpute.outputs.reasons import TIERS
 from gbdimpute.outputs.report.accuracy import HOLD_OUTS, covers_too_few
 from gbdimpute.outputs.report.blocks import Text
-from gbdimpute.outputs.report.terms import SHORTCUTS, model_text, recipe_of
+from gbdimpute.outputs.report.burden import left_out
+from gbdimpute.outputs.report.terms import model_text, recipe_of
 from gbdimpute.outputs.wording import (
+    SHORTCUTS,
     group_text,
     number_text,
     percent_text,
@@ -39,7 +41,7 @@ def headline(fit: Fit | None, check: Validation | None, totals: pd.DataFrame | N
     if (interval := recipe_of(run)["interval"]) != "predictive":
         narrow = f"These are {SHORTCUTS[interval]}. They tend to be too narrow for an imputed rate."
         verdict.append(Text(narrow, "warning"))
-    rows = fit.countries[fit.countries["year"] == run["years"][-1]]
+    rows = fit.in_year().countries
     status, places = rows["status"].value_counts(), places_text(run)
     about = f"{status.get('imputed', 0):,} imputed"
     if free := status.get("disease_free", 0):
@@ -83,8 +85,7 @@ def _verdict(fit: Fit | None, check: Validation | None) -> list[Text]:
     if not check.verdict.beats_median:
         verdict = Text(verdict.text, "lead warning")
     if fit is None:
-        quick = "This quick validation made no estimates. Run gbdimpute impute for them."
-        return [verdict, Text(quick)]
+        return [verdict, Text("This validation made no estimates. Run gbdimpute impute for them.")]
     model, warnings = fit.run["model"], []
     if _data(fit.run) != _data(check.run):
         warnings.append("The validation was run on other data than the estimates on this page.")
@@ -142,6 +143,8 @@ def _about_total(world: pd.Series, fit: Fit) -> list[str]:
             f"Reported figures with no interval of their own make up "
             f"{percent_text(world['fixed_share'])} of the total. Its interval takes them as exact."
         )
+    if world["left_out"]:
+        cautions.append(f"Totals leave out {left_out(fit, world)}, for lack of a denominator.")
     if world["driven_by"]:
         name = fit.units.loc[world["driven_by"], "country"]
         cautions.append(f"Over half of the total, or of its upper end, comes from {name}.")

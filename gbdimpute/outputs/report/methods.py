@@ -184,6 +184,8 @@ def _results(fit: Fit) -> Iterator[str]:
     if fit.has_denominators:
         size = run["denominator"].removeprefix("of ")
         yield f"Totals were weighted by {size} and summed over {len(fit.samples):,} joint draws."
+        if lacking := fit.countries["country"][fit.countries["denominator"].isna()].tolist():
+            yield f"They leave out {list_text(dict.fromkeys(lacking))}, for lack of a denominator."
     yield (
         "The intervals do not allow for bias shared by the sources, for error in covariates or "
         f"denominators, or for {places} lacking data because of their rate."

@@ -1,14 +1,12 @@
 """The report's sections in order, and the page that holds them."""
 
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-
-import jinja2
 
 from gbdimpute.files import atomic
 from gbdimpute.outputs.check import Validation
 from gbdimpute.outputs.fit import Fit
+from gbdimpute.outputs.pages import filled
 from gbdimpute.outputs.report import accuracy, burden, provenance
 from gbdimpute.outputs.report.countries import country_table
 from gbdimpute.outputs.report.gather import checklist
@@ -33,9 +31,9 @@ def render(fit: Fit | None, check: Validation | None) -> str:
         fit = check.fits.get(model)
     else:
         raise ValueError("A report needs a fit or a validation.")
-    latest = fit and _last_year(fit)
+    latest = fit and fit.in_year()
     totals = burden.totals(latest) if latest and latest.has_denominators else None
-    others = {name: _last_year(each) for name, each in check.fits.items()} if check else {}
+    others = {name: each.in_year() for name, each in check.fits.items()} if check else {}
     by_model = check and replace(check, fits=others).totals()
     sections = {
         "comparison": ("Models compared", check and accuracy.comparison(check, by_model)),
@@ -48,7 +46,8 @@ def render(fit: Fit | None, check: Validation | None) -> str:
         "ledger": ("Ledger", provenance.ledger(fit or check)),
         "methods": ("Methods", methods(fit, check) + checklist(fit, check)),
     }
-    return _template().render(
+    return filled(
+        "report.html",
         title=title_text(run),
         years=years_text(run),
         unit=unit_text(run),
@@ -56,25 +55,3 @@ def render(fit: Fit | None, check: Validation | None) -> str:
         headline=headline(fit, check, totals),
         sections={name: section for name, section in sections.items() if section[1]},
     )
-
-
-def _last_year(fit: Fit) -> Fit:
-    """The tables show one year, so the others need not be summed."""
-    years = fit.run["years"][-1:]
-    rows = (fit.countries["year"] == years[0]).to_numpy()
-    countries = fit.countries[rows].reset_index(drop=True)
-    return replace(
-        fit, countries=countries, samples=fit.samples[:, rows], run=fit.run | {"years": years}
-    )
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("page.html")

@@ -4,18 +4,13 @@ from functools import cache
 from typing import Any
 
 from gbdimpute import reference
-from gbdimpute.outputs.wording import grouping_text, list_text, places_text
+from gbdimpute.outputs.wording import SHORTCUTS, grouping_text, list_text, places_text
 
 _METHODS = {
     "gp": "a model that borrows from {places} alike in place and circumstances",
     "random": "a model that borrows from {places} in the same {cluster}",
     "mixed": "a model that borrows from the same {cluster} and from selected covariates",
     "median": "the median of the {places} with data in the same {cluster}",
-}
-SHORTCUTS = {
-    "bootstrap": "intervals for the median only",
-    "subregion_mean": "intervals for the group's mean only",
-    "given_selection": "intervals that take the selection as given",
 }
 _TERMS = {
     "nearby": "nearby {places}",
