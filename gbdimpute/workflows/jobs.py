@@ -68,7 +68,9 @@ class Job:
 
     def run(self, folder: Path) -> None:
         clear(folder)
-        labels = {"label": self.name, "job": self.fingerprint()}
+        # One label cannot tell the parts of a split table apart.
+        label = self.name if self.part else self.options.get("label", self.name)
+        labels = {"label": label, "job": self.fingerprint()}
         recipes, check = self._recipes(), None
         if self.rivals is not None:
             check = validate(

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any
@@ -19,6 +20,9 @@ from gbdimpute.models.recipes import Recipe, split_levels
 
 DEFAULT_SEED = 2015
 MOST_YEARS = 100
+TABLES = ("adjust", "column", "where", "names", "prior")
+SEVERAL = list | tuple | range | set | pd.Index
+Rules = Mapping[str, tuple[str, Callable[[Any], bool]]]  # what a value must be, and the test
 
 
 @dataclass(frozen=True)
@@ -80,22 +84,10 @@ class Options:
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Options:
         """Checked options. `None` stands for an option's default."""
-        known = [each.name for each in fields(cls)]
-        given = {name: value for name, value in given.items() if value is not None}
-        faults = [
-            f"Unknown option {name!r}. The options are {', '.join(known)}."
-            if name not in known
-            else f"{name} must be {_RULES[name][0]}, not {value!r:.60}."
-            for name, value in given.items()
-            if name not in known or not _RULES[name][1](value)
-        ]
+        sound, faults = checked({k: v for k, v in given.items() if v is not None}, RULES)
         if faults:
             raise InputError(*faults)
-        for name in ("adjust", "column", "where", "names", "prior"):
-            given[name] = {
-                str(k): "|".join(map(str, listed(v))) for k, v in given.get(name, {}).items()
-            }
-        return cls(**given)
+        return cls(**sound)
 
     @property
     def reading(self) -> Reading:
@@ -110,19 +102,7 @@ class Options:
     @property
     def years(self) -> tuple[int, ...]:
         """Empty if the data are to decide."""
-        if self.year is None:
-            return ()
-        if isinstance(self.year, str):
-            span = re.fullmatch(r"\s*(\d{4})\s*(?:[-:\u2013]\s*(\d{4})\s*)?", self.year)
-            years = list(range(int(span[1]), int(span[2] or span[1]) + 1)) if span else []
-        else:
-            years = sorted({int(year) for year in listed(self.year)})
-        if not (0 < len(years) <= MOST_YEARS and years[0] >= 1800 and years[-1] <= 2200):
-            raise InputError(
-                f"The year {self.year!r:.60} is not valid. Give one year, such as 2005, or a "
-                f"rising range of at most {MOST_YEARS}, such as 2000-2020."
-            )
-        return tuple(years)
+        return () if self.year is None else _years(self.year)
 
     @property
     def clusters(self) -> tuple[str, ...]:
@@ -145,7 +125,62 @@ class Options:
 
 def listed(value: Any) -> list[Any]:
     """One item or several, as a list."""
-    return list(value) if isinstance(value, list | tuple | range | set | pd.Index) else [value]
+    return list(value) if isinstance(value, SEVERAL) else [value]
+
+
+def checked(given: Mapping[str, Any], rules: Rules) -> tuple[dict[str, Any], list[str]]:
+    """The sound settings, and a fault for each of the others."""
+    sound, faults = {}, []
+    for name, value in given.items():
+        try:
+            sound[name] = _checked(name, value, rules)
+        except InputError as error:
+            faults += error.faults
+    return sound, faults
+
+
+def _checked(name: str, value: Any, rules: Rules) -> Any:
+    if name not in rules:
+        near = get_close_matches(name[:50], rules, 1)
+        hint = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(sorted(rules))}."
+        raise InputError(f"Unknown option {name!r:.60}. {hint}")
+    if not rules[name][1](value):
+        raise InputError(f"{name} must be {rules[name][0]}, not {value!r:.60}.")
+    if any(isinstance(item, str) and "\0" in item for item in listed(value)):
+        raise InputError(f"{name} holds a zero character. Remove it.")
+    if name == "year":
+        _years(value)
+    return _pairs(name, value) if name in TABLES else value
+
+
+def _years(given: Any) -> tuple[int, ...]:
+    if isinstance(given, str):
+        span = re.fullmatch(r"\s*(\d{4})\s*(?:[-:\u2013]\s*(\d{4})\s*)?", given)
+        years = list(range(int(span[1]), int(span[2] or span[1]) + 1)) if span else []
+    else:
+        years = sorted({int(year) for year in listed(given)})
+    if not (0 < len(years) <= MOST_YEARS and years[0] >= 1800 and years[-1] <= 2200):
+        raise InputError(
+            f"The year {given!r:.60} is not valid. Give one year, such as 2005, or a "
+            f"rising range of at most {MOST_YEARS}, such as 2000-2020."
+        )
+    return tuple(years)
+
+
+def _pairs(name: str, value: Any) -> dict[str, str]:
+    """From a table, or from NAME=VALUE texts as on the command line."""
+    if isinstance(value, Mapping):
+        return {str(key): "|".join(map(str, listed(item))) for key, item in value.items()}
+    pairs = {key.strip(): text for key, text in (item.split("=", 1) for item in listed(value))}
+    if len(pairs) < len(listed(value)):
+        raise InputError(f"{name} names the same thing twice. Keep one.")
+    return pairs
+
+
+def _is_table(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return not any(isinstance(item, Mapping) for item in value.values())
+    return all(isinstance(item, str) and "=" in item for item in listed(value))
 
 
 def _number(low: float, high: float, kind: Any = Real) -> Any:
@@ -158,7 +193,8 @@ def _several(*kinds: Any) -> Any:
 
 _TEXT = ("text", lambda value: isinstance(value, str))
 _SOURCE = ("a file or a table", lambda value: isinstance(value, str | PathLike | pd.DataFrame))
-_RULES: dict[str, tuple[str, Any]] = {
+SWITCH = ("true or false", lambda value: isinstance(value, bool))
+RULES: Rules = {
     **dict.fromkeys(["sheet", "interval", "label"], _TEXT),
     **dict.fromkeys(["denominator", "units", "groups"], _SOURCE),
     **dict.fromkeys(["cluster", "include", "exclude"], ("a name or a list", _several(str))),
@@ -166,13 +202,10 @@ _RULES: dict[str, tuple[str, Any]] = {
         ["covariates", "disease_free"],
         ("a file, a table or a list", _several(str, PathLike, pd.DataFrame)),
     ),
-    **dict.fromkeys(
-        ["adjust", "column", "where", "names", "prior"],
-        ("a table of NAME = VALUE", lambda value: isinstance(value, Mapping)),
-    ),
+    **dict.fromkeys(TABLES, ('a table of "NAME" = "VALUE"', _is_table)),
     **dict.fromkeys(["per", "limit"], ("a positive number", _number(1e-30, 1e30))),
     "year": ("a year or a range", lambda v: isinstance(v, str) or _several(Integral)(v)),
-    "proportion": ("true or false", lambda value: isinstance(value, bool)),
+    "proportion": SWITCH,
     "decimal": ("'.' or ','", lambda value: value in (".", ",")),
     "max_missing": ("a share from 0 to 0.9", _number(0, 0.9)),
     "components": ("a positive whole number", _number(1, math.inf, Integral)),

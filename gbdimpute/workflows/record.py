@@ -1,11 +1,12 @@
 """What `run.json` holds: enough to tell whether two runs were the same, and to repeat one."""
 
 import hashlib
+import os
 import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from importlib.metadata import version
-from os import PathLike
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,11 @@ from gbdimpute import __version__
 from gbdimpute.inputs import Source
 from gbdimpute.models.recipes import Recipe
 from gbdimpute.workflows.loading import Loaded
-from gbdimpute.workflows.options import Options, listed
+from gbdimpute.workflows.options import SEVERAL, Options, listed
 
 FILE_OPTIONS = ("covariates", "denominator", "disease_free", "units", "groups")
 _LIBRARIES = ("numpy", "scipy", "pandas", "pymc", "arviz")
+_version = cache(metadata.version)
 
 
 def record(
@@ -46,32 +48,37 @@ def record(
         },
         "inputs": input_hashes(source, options),
         "versions": {"gbdimpute": __version__, "python": platform.python_version()}
-        | {name: version(name) for name in _LIBRARIES},
+        | {name: _version(name) for name in _LIBRARIES},
     }
 
 
 def input_hashes(source: Source, options: Options) -> list[dict[str, str]]:
     """The role, name and SHA-256 of every file or table that the user gave."""
-    given = [("data", source)]
-    given += [(role, item) for role in FILE_OPTIONS for item in listed(getattr(options, role))]
     hashes = []
-    for role, item in given:
+    for role, item in _given(source, options):
         if isinstance(item, pd.DataFrame):
             digest = hashlib.sha256(item.to_csv().encode())
-        elif item is not None and len(str(item)) < 1000 and _is_file(Path(item)):
+        else:
             with Path(item).open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256")
-        else:
-            continue
         hashes.append({"role": role, "name": _plain(item), "sha256": digest.hexdigest()})
     return hashes
 
 
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # a long list of countries is no valid file name
-        return False
+def input_files(source: Source, options: Options) -> tuple[Path, ...]:
+    given = [item for _, item in _given(source, options) if not isinstance(item, pd.DataFrame)]
+    return tuple(Path(item).absolute() for item in given)
+
+
+def _given(source: Source, options: Options) -> list[tuple[str, Source]]:
+    given = [("data", source)]
+    given += [(role, item) for role in FILE_OPTIONS for item in listed(getattr(options, role))]
+    # os.path, unlike pathlib, takes a list of countries too long for a file name.
+    return [
+        (role, item)
+        for role, item in given
+        if isinstance(item, pd.DataFrame) or os.path.isfile(item or "")  # noqa: PTH113
+    ]
 
 
 def _plain(value: Any) -> Any:
@@ -79,8 +86,8 @@ def _plain(value: Any) -> Any:
         return "(a table)"
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list | tuple | range | set | pd.Index):
+    if isinstance(value, SEVERAL):
         return [_plain(item) for item in value]
-    if isinstance(value, PathLike):
+    if isinstance(value, os.PathLike):
         return str(value)
     return value.item() if isinstance(value, np.generic) else value

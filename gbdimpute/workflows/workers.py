@@ -46,6 +46,7 @@ def locally(jobs: dict[Path, Job], workers: int | None) -> Outcomes:
         return
     # Loky's workers never import the caller's script, so that needs no main guard.
     settings = {"initializer": _start_worker, "initargs": (os.getpid(),), "batch_size": 1}
+    settings["max_nbytes"] = None  # else large tables become read-only files, which a kill leaves
     left, suspects = dict(jobs), 0
     while left:
         group = list(left)[: 1 if suspects else None]

@@ -134,6 +134,11 @@ def test_a_job_validates_and_exports(tmp_path):
     assert gi.load(tmp_path / "out/a/fit.nc").run["label"] == "a"
 
 
+def test_a_job_s_own_label_titles_its_results(tmp_path):
+    gi.batch(job_file(tmp_path, ["a"], 'label = "Deaths from a"'), tmp_path / "out")
+    assert json.loads((tmp_path / "out/a/run.json").read_text())["label"] == "Deaths from a"
+
+
 def test_a_long_table_is_split_and_only_an_edited_part_runs_again(tmp_path):
     parts = [districts.rates(0).assign(disease="TB"), districts.rates(1).assign(disease="a|b")]
     table, path = pd.concat(parts, ignore_index=True), tmp_path / "long.csv"
