@@ -9,6 +9,7 @@ from scipy.special import ndtr
 from gbdimpute.arrays import Floats
 
 BOOTSTRAP_SAMPLES = 10_000
+SIGNIFICANT = 0.05
 _MEANS = {
     "covered": "coverage",
     "rate_error": "mae_rate",
@@ -21,7 +22,7 @@ _MEANS = {
 }
 _PAIR_COLUMNS = [
     *("model_a", "model_b", "scale", "n", "mean_difference", "p", "p_bonferroni"),
-    *("difference_lower", "difference_upper"),
+    *("difference_lower", "difference_upper", "better"),
 ]
 
 
@@ -39,14 +40,12 @@ def summarise(loo: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]
     """The scores with bootstrap intervals for the errors, and every pair of models compared."""
     scores, countries = mean_scores(loo, ["model"]), by_country(loo, ["model"])
     models, size = list(scores["model"]), int(scores["n"].iloc[0])
-    picks = np.random.default_rng(seed).integers(size, size=(BOOTSTRAP_SAMPLES, size))
-    picks += size * np.arange(BOOTSTRAP_SAMPLES)[:, None]
-    resampling = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape) / size
     pairs = list(combinations(range(len(models)), 2))
     comparisons = []
+    wide = countries[["mae_log", "mae_rate"]].unstack("model")
+    resampled = _bootstrap_means(wide, seed)
     for scale in ("log", "rate"):
-        errors = np.column_stack([countries.loc[model, f"mae_{scale}"] for model in models])
-        means = resampling @ errors
+        errors, means = (table[f"mae_{scale}"][models].to_numpy() for table in (wide, resampled))
         bounds = np.quantile(means, [0.025, 0.975], axis=0)
         after = scores.columns.get_loc(f"mae_{scale}") + 1
         scores.insert(after, f"mae_{scale}_lower", bounds[0])
@@ -55,9 +54,28 @@ def summarise(loo: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]
             difference = errors[:, a] - errors[:, b]
             p = signed_rank_p(difference)
             lower, upper = np.quantile(means[:, a] - means[:, b], [0.025, 0.975])
-            test = (difference.mean(), p, min(1.0, p * len(pairs)), lower, upper)
+            adjusted = min(1.0, p * len(pairs))
+            better = _better(models[a], models[b], difference) if adjusted < SIGNIFICANT else ""
+            test = (difference.mean(), p, adjusted, lower, upper, better)
             comparisons.append((models[a], models[b], scale, size, *test))
     return scores, pd.DataFrame(comparisons, columns=_PAIR_COLUMNS)
+
+
+def _bootstrap_means(table: pd.DataFrame, seed: int) -> pd.DataFrame:
+    rng, values, size, step = np.random.default_rng(seed), table.to_numpy(), len(table), 250
+    blocks = []
+    for _ in range(BOOTSTRAP_SAMPLES // step):
+        picks = rng.integers(size, size=(step, size)) + size * np.arange(step)[:, None]
+        counts = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape)
+        blocks.append(counts / size @ values)
+    return pd.DataFrame(np.concatenate(blocks), columns=table.columns)
+
+
+def _better(a: str, b: str, differences: Floats) -> str:
+    """Neither, if a few large errors pull the mean against the ranks that the test judged."""
+    kept = pd.Series(differences[differences != 0])
+    leanings = {np.sign(kept.mean()), np.sign(np.sign(kept) @ kept.abs().rank())}
+    return a if leanings == {-1} else b if leanings == {1} else ""
 
 
 def signed_rank_p(differences: Floats) -> float:

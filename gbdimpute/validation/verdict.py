@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gbdimpute.models.recipes import DEFAULT, Recipe
-
-SIGNIFICANT = 0.05
+from gbdimpute.validation.summaries import SIGNIFICANT
 
 
 @dataclass(frozen=True)
@@ -23,25 +22,28 @@ class Verdict:
         return " ".join(self.sentences)
 
 
-def judge(recipes: Sequence[Recipe], scores: pd.DataFrame, pairs: pd.DataFrame) -> Verdict:
+def judge(
+    recipes: Sequence[Recipe], scores: pd.DataFrame, pairs: pd.DataFrame, places: str
+) -> Verdict:
     """Keep the default unless a sound model really beats it: the lowest error is often luck."""
     scale = recipes[0].compare_on
     table, pairs = scores.set_index("model"), pairs[pairs["scale"] == scale]
     error, coverage, size = table[f"mae_{scale}"], table["coverage"], int(table["n"].iloc[0])
-    p = {frozenset(row[:2]): row[2] for row in pairs[["model_a", "model_b", "p_bonferroni"]].values}
-
+    tests = {frozenset((row.model_a, row.model_b)): row for row in pairs.itertuples()}
     names = {recipe.label: _spoken(recipe) for recipe in recipes}
 
     def beats(a: str, b: str) -> bool:
-        return bool(error[a] < error[b] and p[frozenset((a, b))] < SIGNIFICANT)
+        return a != b and tests[frozenset((a, b))].better == a
 
     def versus(a: str, b: str) -> str:
         change = error[a] / error[b] - 1 if error[b] else 0.0
         amount = f"{abs(change):.0%} {'lower' if change <= 0 else 'higher'} than that of {names[b]}"
-        adjusted = p[frozenset((a, b))]
+        test = tests[frozenset((a, b))]
+        adjusted = test.p_bonferroni
         figure = "p < 0.001" if adjusted < 0.001 else f"p = {adjusted:.2g}"
-        is_real = beats(a, b) or beats(b, a)
-        reading = "a real difference" if is_real else "a difference that could be chance"
+        reading = "a real difference" if test.better else "a difference that could be chance"
+        if not test.better and adjusted < SIGNIFICANT:
+            reading = "although case by case the ranking is the reverse"
         return f"{amount}, {reading} (adjusted {figure})"
 
     honest = [recipe for recipe in recipes if recipe.corrected() is None]
@@ -54,10 +56,10 @@ def judge(recipes: Sequence[Recipe], scores: pd.DataFrame, pairs: pd.DataFrame) 
     models = [recipe.label for recipe in honest if recipe.label != baseline]
     beats_median = any(beats(model, baseline) for model in models)
 
-    typical = f"a factor of {np.exp(table.loc[choice, 'mae_log']):.2g}"
+    typical = f"a factor of {np.exp(table.loc[choice, 'mae_log']):.3g}"
     sentences = [
         f"Use {names[choice]}.",
-        f"Predicting each of {size} countries from the others, it was typically off by {typical}, "
+        f"Predicting each of {size} {places} from the others, it was typically off by {typical}, "
         f"and its 95% intervals held {coverage[choice]:.0%} of the values.",
     ]
     if not beats_median:
@@ -66,8 +68,8 @@ def judge(recipes: Sequence[Recipe], scores: pd.DataFrame, pairs: pd.DataFrame) 
         )
         sentences.insert(
             0,
-            f"{lead} a simple median of all countries here, so differences between imputed "
-            "countries should not be quoted as findings.",
+            f"{lead} a simple median of all {places} here, so differences between imputed "
+            f"{places} should not be quoted as findings.",
         )
     if rivals := [model for model in models if model != choice]:
         sentences.append(f"Its error is {versus(choice, error[rivals].idxmin())}.")

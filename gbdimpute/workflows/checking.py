@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from gbdimpute.files import atomic, write_csv
 from gbdimpute.inputs import Source
 from gbdimpute.inputs.ledger import row_counts
-from gbdimpute.workflows.indicators import read_covariates
-from gbdimpute.workflows.loading import read_data
+from gbdimpute.outputs.folder import protect, write_tables
 from gbdimpute.workflows.options import Options
+from gbdimpute.workflows.reading import read_covariates, read_data
+from gbdimpute.workflows.record import input_files
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -21,14 +21,15 @@ class Check:
     rows: pd.DataFrame
     ledger: pd.DataFrame
     headline: str
+    inputs: tuple[Path, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
         return self.rows.copy()
 
     def write(self, folder: str | Path) -> None:
-        for name, table in (("rows", self.rows), ("ledger", self.ledger)):
-            with atomic(Path(folder) / f"{name}.csv") as path:
-                write_csv(table, path)
+        tables = {"rows.csv": self.rows, "ledger.csv": self.ledger}
+        protect(self.inputs, [Path(folder) / name for name in tables])
+        write_tables(folder, tables)
 
     def __repr__(self) -> str:
         lines = [self.headline]
@@ -56,11 +57,11 @@ def check(data: Source, **options: Any) -> Check:
     {'used'}
     """
     settings = Options.of(options)
-    units, evidence = read_data(data, settings)
+    units, evidence = read_data(data, settings, settings.clusters)
     covariates, ledgers = read_covariates(settings, units)
     lines = [evidence.summary()]
     if ledgers:
         names = covariates["covariate"].unique()
         lines.append(f"Covariates ({len(names)}): {'; '.join(names[:200])}")
     ledger = pd.concat([evidence.ledger, *ledgers], ignore_index=True)
-    return Check(evidence.rows, ledger, "\n".join(lines))
+    return Check(evidence.rows, ledger, "\n".join(lines), input_files(data, settings))

@@ -5,24 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from gbdimpute import inputs
 from gbdimpute.covariates import prepare
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import Evidence, Source, Units
-from gbdimpute.inputs.units import with_grouping
-from gbdimpute.models.dataset import DECISION_COLUMNS, FEWEST_POSITIVE, FEWEST_UNITS, Dataset
+from gbdimpute.models.dataset import DECISION_COLUMNS, FEWEST_UNITS, Dataset
 from gbdimpute.models.recipes import Recipe
 from gbdimpute.workflows.denominators import denominators, with_population
-from gbdimpute.workflows.indicators import keyword, read_covariates
+from gbdimpute.workflows.limits import check_positive, check_sizes
 from gbdimpute.workflows.measure import denominator_for, is_shipped, link_for
 from gbdimpute.workflows.notes import censoring_note, covariate_note, default_year, time_note
 from gbdimpute.workflows.options import MOST_YEARS, Options, listed
-
-MOST_UNITS = 2000
-MOST_ROWS = 200_000
+from gbdimpute.workflows.reading import UNGROUPED, read_covariates, read_data
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,7 @@ class Loaded:
         units: All units, the disease-free ones included.
         denominators: Units x years to estimate; NaN where the units have none.
         notes: What the user should read with the result.
+        can_impute: False if only the units with data have a cluster.
     """
 
     data: Dataset
@@ -43,36 +40,23 @@ class Loaded:
     ledger: pd.DataFrame
     decisions: pd.DataFrame
     notes: tuple[str, ...]
-
-
-def read_data(source: Source, options: Options) -> tuple[Units, Evidence]:
-    units = inputs.read_units(options.units, groups=options.groups, reading=options.reading)
-    files = [source, *(each for each in listed(options.covariates) if not keyword(each))]
-    for name in options.clusters:
-        # The data's own column comes before a shipped grouping of the same name.
-        looked_in = files[:1] if name in (*units.groupings, "world") else files
-        units = with_grouping(units, name, looked_in, replace(options.reading, sheet=None))
-    evidence = inputs.read_evidence(
-        source,
-        units,
-        reading=options.reading,
-        per=options.per,
-        proportion=bool(options.proportion),
-        adjust=tuple(options.adjust),
-    )
-    return units, evidence
+    can_impute: bool
 
 
 def load(
-    source: Source, options: Options, recipes: Sequence[Recipe], *, fewest: int = FEWEST_UNITS
+    source: Source, options: Options, recipes: Sequence[Recipe], *, held_out_only: bool = False
 ) -> Loaded:
-    """Read everything that these recipes need, and refuse what they cannot be fitted to."""
-    years = options.years
-    units, evidence = read_data(source, options)
+    """Read everything that these recipes need, and refuse what they cannot be fitted to.
+
+    Predicting `held_out_only` takes one more country with data, and no cluster for the others.
+    """
+    years, fewest = options.years, FEWEST_UNITS + held_out_only
+    clusters = list(dict.fromkeys(level for recipe in recipes for level in recipe.cluster))
+    units, evidence = read_data(source, options, clusters, held_out_only=held_out_only)
     name = "the data" if isinstance(source, pd.DataFrame) else str(source)
     free = _disease_free(options, units)
     rows, ledger = _without_disease_free(evidence, free, name)
-    _check_sizes(rows, units, recipes, f"{name} ({evidence.summary()})", fewest)
+    check_sizes(rows, units, clusters, f"{name} ({evidence.summary()})", fewest)
 
     is_undated = rows["year"].isna().all()
     needs_covariates = any(recipe.uses_covariates for recipe in recipes)
@@ -81,6 +65,12 @@ def load(
     link, on_scale = link_for(evidence, options)
     counted, on_whom = denominator_for(evidence, options)
     notes = [evidence.summary(), *on_scale, *on_whom]
+    partial = [c for c in clusters if c in units.table and (units.table[c] == UNGROUPED).any()]
+    notes += [
+        f"Only countries with data have a {level}, so the models are compared but give no "
+        "estimates or totals. For those, put every country in a group with --groups FILE."
+        for level in partial
+    ]
     if not years:
         year, why = default_year(rows, long)
         years = (year,)
@@ -107,14 +97,14 @@ def load(
         limit=options.limit,
         adjust=_reference_levels(rows, options, name),
     )
-    _check_positive(data, options, name)
+    check_positive(data, name)
     decisions = []
     if needs_covariates and len(long):
         covariates = prepare(
             long,
             list(units.table.index),
             list(span),
-            outcome=_national_rates(data),
+            outcome=data.rows.groupby("iso3")["value"].mean().dropna(),
             include=listed(options.include),
             exclude=listed(options.exclude),
             max_missing=options.max_missing,
@@ -144,6 +134,7 @@ def load(
         pd.concat([ledger, *ledgers, *more_ledgers], ignore_index=True),
         pd.concat([stated, *decisions], ignore_index=True),
         tuple(notes),
+        can_impute=not partial,
     )
 
 
@@ -172,55 +163,6 @@ def _without_disease_free(
     return rows[~is_free], ledger
 
 
-def _check_sizes(
-    rows: pd.DataFrame,
-    units: Units,
-    recipes: Sequence[Recipe],
-    name: str,
-    fewest: int,
-) -> None:
-    faults = []
-    if (count := rows["iso3"].nunique()) < fewest:
-        found = f" (rows {', '.join(map(str, rows['row'][:10]))})" if count else ""
-        faults.append(
-            f"{name}: too few countries to fit. It has data for {count}{found}, and at least "
-            f"{fewest} are needed. Add countries."
-        )
-    if len(rows) > MOST_ROWS:
-        faults.append(f"{name} has {len(rows):,} usable rows; the limit is {MOST_ROWS:,}.")
-    if len(units.table) > MOST_UNITS:
-        faults.append(f"There are {len(units.table):,} units; the limit is {MOST_UNITS:,}.")
-    wanted = dict.fromkeys(level for recipe in recipes for level in recipe.cluster)
-    faults += [
-        f"Unknown cluster {level!r}. Choose from {', '.join([*units.groupings, 'world'])}, or "
-        "name a column of the data, of the covariates or of --groups FILE."
-        for level in wanted
-        if level not in (*units.groupings, "world")
-    ]
-    if faults:
-        raise InputError(*faults)
-
-
-def _check_positive(data: Dataset, options: Options, name: str) -> None:
-    rows = data.rows
-    count = rows["iso3"][(rows["value"] > 0) & (rows["value"] != data.link.whole)].nunique()
-    if count < FEWEST_POSITIVE:
-        raise InputError(
-            f"{name}: too few countries to fit. Only {count} have a rate above zero"
-            f"{' and below 100%' if data.link.whole else ''}, and at least {FEWEST_POSITIVE} "
-            "are needed to tell how rates vary. Add countries."
-        )
-    if rows["value"][rows["value"] > 0].nunique() == 1:
-        raise InputError(
-            f"{name}: all positive values are equal, so there is no telling how rates vary. "
-            "Give them unrounded."
-        )
-    if options.limit and options.limit >= (data.link.whole or np.inf):
-        raise InputError(
-            f"--limit {options.limit:g} is not below 100%. Give it in the data's unit."
-        )
-
-
 def _in_fixed_order(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
     """Values only break ties within a country, so no value can move another country's rows."""
     keys = ["iso3", "year", "study", *options.adjust, "value", "lower", "se", "log_se", "exposure"]
@@ -240,7 +182,3 @@ def _reference_levels(rows: pd.DataFrame, options: Options, name: str) -> dict[s
             )
         levels[column] = matches[0]
     return levels
-
-
-def _national_rates(data: Dataset) -> pd.Series:
-    return data.rows.groupby("iso3")["value"].mean().dropna()

@@ -34,12 +34,15 @@ def whom(evidence: Evidence) -> str | None:
     return found.lastgroup if found else None
 
 
-def is_shipped(denominator: Source) -> bool:
+def is_shipped(denominator: Source | None) -> bool:
     return isinstance(denominator, str) and denominator in ("population", "births")
 
 
-def denominator_for(evidence: Evidence, options: Options) -> tuple[Source, list[str]]:
-    """The user's choice, unless the file's own words contradict it; else what they say."""
+def denominator_for(evidence: Evidence, options: Options) -> tuple[Source | None, list[str]]:
+    """The user's choice, unless the file's own words contradict it; else what they say.
+
+    None if they name a part of the population, whose size is not shipped.
+    """
     unit, words = evidence.stated or (None, "")
     said, given = whom(evidence), options.denominator
     notes = []
@@ -52,6 +55,12 @@ def denominator_for(evidence: Evidence, options: Options) -> tuple[Source, list[
             f"The rate is for part of the population ({words}), so the whole would give wrong "
             "case counts. Give their numbers with --denominator FILE, or leave out --per."
         )
+    if said == "part" and given is None:
+        return None, [
+            *notes,
+            f"There are no totals, as the rate is for part of the population ({words}). Give their "
+            "numbers with --denominator FILE, or weigh by everyone with --denominator population.",
+        ]
     if said in ("population", "births") and given not in (None, said):
         raise InputError(f"--denominator {given} contradicts {words}. Give --denominator {said}.")
     if said == "births" and given is None:

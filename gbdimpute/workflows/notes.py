@@ -11,9 +11,8 @@ def default_year(rows: pd.DataFrame, covariates: pd.DataFrame) -> tuple[int, str
     if rows["year"].notna().any():
         return int(rows["year"].max()), "the latest year of the data"
     if covariates["year"].notna().any():
-        return int(
-            covariates["year"].max()
-        ), "the latest year of the covariates, as the data have none"
+        latest = int(covariates["year"].max())
+        return latest, "the latest year of the covariates, as the data have none"
     latest = int(reference.populations()["year"].max())
     return latest, "the latest year of the populations, as the data have none"
 
@@ -45,6 +44,7 @@ def censoring_note(data: Dataset) -> str:
     rows = data.observations
     low, high = data.link.inverse(np.array(rows.limits))
     zeros = int((rows.bare & (data.rows["value"] == 0)).sum())
-    parts = [f"{zeros} zeros are read as below {low:.4g}, the smallest positive value"]
+    why = "the given limit" if data.limit else "the smallest positive value"
+    parts = [f"{zeros} zeros are read as below {low:.4g}, {why}"]
     full = f"{rows.bare.sum() - zeros} values of 100% are read as above {high:.4g}"
     return "; ".join(parts * (zeros > 0) + [full] * int(rows.bare.sum() > zeros)) + "."

@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 from gbdimpute.engines.methods import Method, method_for
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import Source
-from gbdimpute.models.dataset import FEWEST_UNITS
 from gbdimpute.models.recipes import DEFAULT, INTERVALS, Recipe, as_recipe
 from gbdimpute.outputs.check import Validation
+from gbdimpute.outputs.wording import places_text
 from gbdimpute.progress import track
 from gbdimpute.validation import folds
 from gbdimpute.validation.summaries import coverage_by_group, summarise
@@ -51,7 +51,7 @@ def validate(
     """
     settings = Options.of(options)
     recipes = with_baselines(_recipes(model, settings))
-    loaded = load(data, settings, recipes, fewest=FEWEST_UNITS + 1)
+    loaded = load(data, settings, recipes, held_out_only=True)
     methods = [method_for(each, loaded.data, settings.seed, settings.engine) for each in recipes]
     run = record("validate", data, settings, recipes, loaded)
     return validated(methods, loaded, run, quick=quick, learning_curve=learning_curve)
@@ -67,6 +67,7 @@ def validated(
 ) -> Validation:
     seed, units = run["seed"], loaded.units.table
     thorough = [] if quick else methods
+    final = thorough if loaded.can_impute else []
     with threadpool_limits(1):
         tables = [folds.leave_one_out(method, seed) for method in track(methods, "Validating")]
         stress = folds.stress_tests(thorough, seed)
@@ -88,8 +89,8 @@ def validated(
         selection=folds.selection_frequency(methods),
         stress=stress,
         learning_curve=curve,
-        fits={each.recipe.label: fitted(each, loaded, run) for each in track(thorough, "Fitting")},
-        verdict=judge([method.recipe for method in methods], scores, comparisons),
+        fits={each.recipe.label: fitted(each, loaded, run) for each in track(final, "Fitting")},
+        verdict=judge([method.recipe for method in methods], scores, comparisons, places_text(run)),
         units=units,
         ledger=loaded.ledger,
         decisions=pd.concat([loaded.decisions, *decisions], ignore_index=True).fillna(""),

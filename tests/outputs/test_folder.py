@@ -1,5 +1,8 @@
 import errno
 import os
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import districts
@@ -8,6 +11,7 @@ from districts import snapshot
 
 import gbdimpute as gi
 from gbdimpute.cli import main
+from gbdimpute.files import staged
 from gbdimpute.outputs import folder
 from gbdimpute.outputs.folder import is_intact, read_records, write_folder
 
@@ -49,6 +53,9 @@ def test_an_input_is_never_overwritten(impute, capsys):
     assert impute(data="evidence.csv", out=".") == 2
     assert "evidence.csv is an input" in capsys.readouterr().err
     assert snapshot(Path()) == before
+    Path("evidence.csv").rename("rows.csv")
+    assert main(["check", "rows.csv", "--units", "units.csv", "--out", "."]) == 2
+    assert Path("rows.csv").read_bytes() == before["evidence.csv"]
 
 
 @pytest.mark.parametrize(
@@ -104,3 +111,34 @@ def test_a_damaged_record_is_ignored_and_names_nothing_to_delete(impute):
         assert read_records(out) == []
     assert impute() == 0
     assert Path("rates.csv").exists()
+
+
+def test_the_next_run_removes_what_a_killed_one_left(impute, monkeypatch):
+    impute(out="clean")
+    Path("out/.partial-x").mkdir(parents=True)
+    Path("out/.partial-x/countries.csv").write_text("iso3,cou")
+    monkeypatch.setattr(folder, "PATIENCE", 0)
+    assert impute() == 0
+    assert snapshot(Path("out")) == snapshot(Path("clean"))
+
+
+def test_a_run_that_is_still_writing_may_finish(impute, monkeypatch):
+    with ExitStack() as other:
+        (other.enter_context(staged("out")) / "theirs.txt").write_text("whole")
+        monkeypatch.setattr(folder.time, "sleep", lambda _: other.close())
+        assert impute() == 0
+    assert Path("out/theirs.txt").read_text() == "whole"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+@pytest.mark.usefixtures("impute")
+def test_a_terminated_run_leaves_nothing():
+    code = (
+        "import signal; from gbdimpute import cli; from gbdimpute.outputs import folder\n"
+        "folder.export = lambda *_: signal.raise_signal(signal.SIGTERM)\n"
+        "cli.main()"
+    )
+    arguments = "impute rates.csv --out out --units units.csv --model median --no-report"
+    done = subprocess.run([sys.executable, "-c", code, *arguments.split(), "--export=xlsx"])
+    assert done.returncode == 143
+    assert not Path("out").exists()

@@ -58,6 +58,18 @@ def test_order_unit_and_spelling_do_not_change_a_result(model):
     np.testing.assert_allclose(found[[*ENDS, "mean"]], 1000 * plain[[*ENDS, "mean"]], rtol=1e-3)
 
 
+@pytest.mark.parametrize("kind", ["bounds", "counts", "zeros", "studies", "panel"])
+def test_order_and_spelling_change_no_draw_of_any_kind_of_evidence(kind):
+    table = evidence(kind, countries=12)
+    other = table.assign(iso3=table["iso3"].map(MEMBERS["country"].str.upper()))
+    other = other.rename(columns={"iso3": "country"}).sample(frac=1, random_state=0)
+    a, b = (gi.impute(each, "median", **options(kind)) for each in (table, other))
+    # Every model sees only these rows.
+    pd.testing.assert_frame_equal(*(fit.evidence.drop(columns="row") for fit in (a, b)))
+    np.testing.assert_array_equal(a.samples, b.samples)
+    pd.testing.assert_frame_equal(a.totals(), b.totals(), check_exact=True)
+
+
 def test_a_national_figure_is_kept_with_its_bounds():
     table = evidence("bounds")
     table.loc[0, ["lower", "upper"]] = np.nan

@@ -32,6 +32,14 @@ def test_a_rate_among_women_needs_their_number_for_cases():
         gi.impute(labelled("Cases per 100,000 women"), "random", per=1e5)
 
 
+def test_a_rate_among_children_is_not_weighted_by_everyone_unasked():
+    table = labelled("Cases per 100,000 children")
+    fit = gi.impute(table, "median")
+    assert fit.totals().empty
+    assert "--denominator FILE" in fit.summary()
+    assert len(gi.impute(table, "median", denominator="population").totals("world")) == 1
+
+
 def test_percentages_stay_below_100():
     table = labelled("Coverage (%)").assign(**{"Coverage (%)": np.linspace(40, 99, 40)})
     assert gi.impute(table, "random").countries["upper"].max() < 100

@@ -1,3 +1,4 @@
+import districts
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +7,8 @@ from synthetic import MEMBERS, covariates, evidence
 
 import gbdimpute as gi
 from gbdimpute.models.recipes import as_recipe, shipped_recipes
+from gbdimpute.validation.summaries import summarise
+from gbdimpute.validation.verdict import judge
 from gbdimpute.workflows import validating
 
 
@@ -124,3 +127,48 @@ def test_an_interval_applies_to_the_models_that_have_it():
         "random (corrected)",
         "global_median",
     ]
+
+
+@pytest.mark.parametrize(
+    "given", [{"model": "random", "cluster": "zone"}, {"model": "random:zone"}]
+)
+def test_only_the_countries_with_data_need_an_own_cluster(given):
+    zones = pd.DataFrame({"iso3": MEMBERS.index, "zone": np.arange(194) % 3})
+    found = gi.validate(zones.merge(evidence()), **given)
+    expected = gi.validate(evidence(), groups=zones, **given)
+    pd.testing.assert_frame_equal(found.loo, expected.loo)
+    pd.testing.assert_frame_equal(found.stress, expected.stress)
+    assert expected.fits and not found.fits
+    assert "--groups FILE" in " ".join(found.run["notes"])
+
+
+def test_own_units_with_data_still_need_their_cluster():
+    table = districts.rates().assign(zone=["a", "b"] * 4)
+    table.loc[8] = ["D11", 2010, np.nan, ""]
+    given = {"units": districts.UNITS, "cluster": "zone", "quick": True}
+    assert "each of 8 units" in str(gi.validate(table, "random", **given).verdict)
+    table.loc[0, "zone"] = ""
+    with pytest.raises(gi.InputError, match=r"\(D00\): .zone. is empty"):
+        gi.validate(table, "random", **given)
+
+
+def test_order_unit_and_spelling_do_not_change_a_validation():
+    table = evidence(countries=25)
+    other = table.assign(value=table["value"] * 1000, country=table["iso3"].map(MEMBERS["country"]))
+    other = other.drop(columns="iso3").sample(frac=1, random_state=0)
+    a, b = (gi.validate(each, ["median", "random"], quick=True) for each in (table, other))
+    ends = ["lower", "median", "upper"]
+    np.testing.assert_allclose(b.loo[ends], 1000 * a.loo[ends], rtol=1e-6)
+    assert (np.diff(a.loo[ends]) >= 0).all() and np.isfinite(a.loo[ends]).all(axis=None)
+    assert a.verdict == b.verdict
+
+
+def test_a_model_that_is_nearly_always_worse_is_not_called_really_better():
+    loo = gi.validate(evidence(), "median", quick=True).loo
+    is_median = loo["model"] == "median"
+    loo["log_error"] = np.where(is_median, 1.1, 1.0)
+    loo.loc[loo.index[-1], "log_error"] = 20
+    scores, pairs = summarise(loo, 0)
+    assert pairs["mean_difference"][0] < 0 and pairs["p_bonferroni"][0] < 0.001
+    recipes = [as_recipe("median"), as_recipe("global_median")]
+    assert not judge(recipes, scores, pairs, "countries").beats_median

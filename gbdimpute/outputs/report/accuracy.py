@@ -23,9 +23,10 @@ from gbdimpute.outputs.wording import (
     places_text,
     unit_text,
 )
-from gbdimpute.validation.verdict import SIGNIFICANT
+from gbdimpute.validation.summaries import SIGNIFICANT
 
 HOLD_OUTS = {"region": "a whole region", "poorer": "the poorer countries"}
+_UNSETTLED = {False: "Could be chance", True: "The mean and the ranks disagree"}
 _LOW = "A coverage marked ▼ is lower than chance explains."
 
 
@@ -145,7 +146,7 @@ def _pairs(title: str, pairs: pd.DataFrame, first: str, *, is_folded: bool) -> l
     pairs.loc[is_turned, ["model_a", "model_b"]] = pairs.loc[
         is_turned, ["model_b", "model_a"]
     ].to_numpy()
-    p, better = pairs["p_bonferroni"], pairs["model_a"].where(pairs[ends[0]] < 0, pairs["model_b"])
+    p = pairs["p_bonferroni"]
     return table(
         title,
         {
@@ -156,8 +157,8 @@ def _pairs(title: str, pairs: pd.DataFrame, first: str, *, is_folded: bool) -> l
             else f"Difference in {pairs['scale'].iloc[0]} error": estimates(pairs, *ends),
             "Adjusted p": [Cell("<0.001" if each < 0.001 else f"{each:.2g}") for each in p],
             "Reading": [
-                f"{name} is better" if each < SIGNIFICANT else "Could be chance"
-                for name, each in zip(better, p, strict=True)
+                f"{name} is better" if name else _UNSETTLED[each < SIGNIFICANT]
+                for name, each in zip(pairs["better"], p, strict=True)
             ],
         },
         "Below zero favours the first of the pair. The p-values are from Wilcoxon's signed-rank "
