@@ -19,8 +19,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 
 from gbdimpute import records
-from gbdimpute.records.learners import deal_folds
-from gbdimpute.records.prediction.metrics import SCORES, score
+from gbdimpute.records.learners.base import deal_folds
+from gbdimpute.records.scores import SCORES, score
 from gbdimpute.records.simulation import Trial
 
 NAMES = [name for name in records.WORKFLOWS if name not in ("mi-me", "mi-mnar")]

@@ -121,6 +121,13 @@ class Schema:
                 gaps.append((one, other, gap.min(), gap.max()))
         return cls(columns, tuple(gaps))
 
+    @classmethod
+    def among(cls, frame: pd.DataFrame, kinds: Kinds | None) -> Schema:
+        """As `learn`, for some of the columns of the table that `kinds` describes."""
+        return cls.learn(
+            frame, {name: kind for name, kind in (kinds or {}).items() if name in frame}
+        )
+
     @property
     def used(self) -> list[Column]:
         return [column for column in self.columns if column.kind not in _NOTES]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, stdtr, stdtrit
+from scipy.special import expit, stdtr
 
 from gbdimpute.errors import InputError
 from gbdimpute.filling.checks import listed, require_choice, require_columns
@@ -18,10 +18,10 @@ from gbdimpute.filling.schema import Schema
 from gbdimpute.records.cases import Cases, read_cases
 from gbdimpute.records.estimators import imputed_tables, pseudo_outcomes
 from gbdimpute.records.events import as_list
-from gbdimpute.records.features import Features, independent_columns, with_intercept
+from gbdimpute.records.features import Features, independent_columns, standardised, with_intercept
 from gbdimpute.records.nuisance import Response, Settings, cross_fit
 from gbdimpute.records.overlap import column_gaps
-from gbdimpute.records.pooling import pool
+from gbdimpute.records.pooling import pool, t_interval
 from gbdimpute.records.rates import DEFAULT_METHODS, RECOMMENDED, describe
 from gbdimpute.records.results import Result
 
@@ -59,11 +59,7 @@ class _Model:
         """Coefficients and their sandwich variances. Those that run off to infinity are NaN."""
         design, survey = self.design(values), self.cases.design
         weights, y = survey.weights * weights, np.nan_to_num(y)
-        # Standardising keeps the fit, and the test for separation, the same in any unit.
-        centre, scale = np.r_[0, design.mean(axis=0)[1:]], np.r_[1, design.std(axis=0)[1:]]
-        scale = np.where(scale > 0, scale, 1)
-        standard, back = (design - centre) / scale, np.diag(1 / scale)
-        back[0] -= centre / scale
+        standard, back = standardised(design)
         mode, precision = fit_logistic(standard, y[:, None], 1e-8, weights)
         bread = back @ np.linalg.inv(precision)
         influence = (standard * (weights * (y - expit(standard @ mode[:, 0])))[:, None]) @ bread.T
@@ -74,7 +70,7 @@ class _Model:
             variances.append(survey.variance(own, everyone))
         coefficients = back @ mode[:, 0]
         vagueness = np.diag(bread @ back.T) / (back**2).sum(axis=1)
-        is_finite = (vagueness < 1e4) & (abs(coefficients) * scale < 1e3)
+        is_finite = (vagueness < 1e4) & (abs(coefficients) < 1e3 * np.diag(back))
         return np.where(is_finite, coefficients, np.nan), np.where(is_finite, variances, np.nan)
 
 
@@ -99,14 +95,14 @@ def associate(
     >>> associate(cases, "ill", ["smokes"]).table.odds_ratio.round(2)[1].item()
     4.0
     """
-    terms, kinds = list(dict.fromkeys(as_list(terms))), roles.get("kinds") or {}
+    terms = list(dict.fromkeys(as_list(terms)))
     require_columns(frame, terms)
     if not terms or outcome in terms:
         raise InputError("Name at least one term, and not the outcome itself.")
     if roles.get("predictors") is not None:
         roles["predictors"] = [*as_list(roles["predictors"]), *terms]
     cases = read_cases(frame, outcome, **roles)
-    schema = Schema.learn(frame[terms], {name: kinds[name] for name in terms if name in kinds})
+    schema = Schema.among(frame[terms], roles.get("kinds"))
     model = _Model(cases, schema, schema.encode(frame))
     _check(model)
     has_holes = np.isnan(model.values).any()
@@ -175,18 +171,11 @@ def _analyse(model: _Model, name: str, settings: Settings) -> pd.DataFrame:
         pooled = pool(*np.swapaxes(fits, 0, 1), df)
         estimate, variance, df = pooled.estimate, pooled.se**2, pooled.df
         extra = {"fmi": pooled.fmi, "mc_error": pooled.mc_error} if how == "mi" else {}
-    estimate = estimate + separated
-    se = np.sqrt(variance) + 0 * estimate
-    margin = stdtrit(df, 0.975) * se
-    figures = {
-        "estimate": estimate,
-        "se": se,
-        "lower": estimate - margin,
-        "upper": estimate + margin,
-    }
+    table = t_interval(estimate + separated, variance + separated + 0 * estimate, df)
     with np.errstate(over="ignore"):
-        figures |= {"odds_ratio": np.exp(estimate), "p": 2 * stdtr(df, -abs(estimate) / se)}
-    return pd.DataFrame({"method": name, "term": model.labels, **figures, **extra})
+        odds_ratio, p = np.exp(table.estimate), 2 * stdtr(df, -abs(table.estimate) / table.se)
+    figures = {**table, "odds_ratio": odds_ratio, "p": p, **extra}
+    return pd.DataFrame({"method": name, "term": model.labels, **figures})
 
 
 def _response(model: _Model) -> Response:
@@ -199,7 +188,7 @@ def _response(model: _Model) -> Response:
     ]
     usable = [name not in holed for name in cases.schema.names]
     schema = Schema(tuple(c for c, use in zip(cases.schema.used, usable, strict=True) if use))
-    features = Features().learn(schema, cases.values[:, usable]).expand(cases.values[:, usable])
+    features = Features(schema, cases.values[:, usable]).expand(cases.values[:, usable])
     if cases.known.all():
         features = np.c_[features, cases.outcome]
     return Response(features, model.is_whole[cases.modelled])

@@ -14,7 +14,7 @@ from gbdimpute.errors import InputError
 from gbdimpute.filling.chains import stream
 from gbdimpute.filling.checks import listed, require_columns, rows_at
 from gbdimpute.filling.pmm import pmm_tables
-from gbdimpute.filling.schema import Column, Kinds, Schema
+from gbdimpute.filling.schema import Column, Kinds, Schema, standard_order
 from gbdimpute.records.dependence import independence_p
 from gbdimpute.records.events import as_list, read_events
 from gbdimpute.records.features import Features
@@ -26,8 +26,9 @@ MOST_CELLS = 3e8  # modelled rows x features
 
 @dataclass(frozen=True)
 class Cases:
-    """`y` is 1, 0 or NaN for every row. `modelled` indexes the rows whose outcome could have
-    been lost, which is all but those that a screen settled; `values` holds their predictors."""
+    """`y` is 1, 0 or NaN for every row. `modelled` indexes, in a standard order, the rows whose
+    outcome could have been lost: all but those that a screen settled. `values` holds their
+    predictors."""
 
     y: np.ndarray
     event: str
@@ -50,10 +51,10 @@ class Cases:
 
     @cached_property
     def encoder(self) -> Features:
-        encoder = Features().learn(self.schema, self.values)
-        if len(self.values) * len(encoder.sources_) > MOST_CELLS:
+        encoder = Features(self.schema, self.values)
+        if len(self.values) * len(encoder.sources) > MOST_CELLS:
             raise InputError(
-                f"{len(self.values):,} rows by {len(encoder.sources_):,} features is past the "
+                f"{len(self.values):,} rows by {len(encoder.sources):,} features is past the "
                 f"limit of {MOST_CELLS:.0e} cells. Name fewer columns with --predictors."
             )
         return encoder
@@ -165,7 +166,7 @@ def read_cases(
         y, modelled, note = _apply_screen(y, positive, str(screen))
         notes.append(note)
     names += [name for name in (by, screen) if name is not None]
-    table = frame[list(dict.fromkeys(names))].iloc[modelled]
+    table = frame[sorted(set(names), key=str)].iloc[modelled]
     if np.ptp(weight) > 0:  # who responds may depend on how they were sampled
         table = table.assign(**{f"log({weights})": np.log(weight[modelled])})
     if not np.isfinite(y[modelled]).any():
@@ -182,6 +183,9 @@ def read_cases(
     groups = None if by is None else frame[by].reset_index(drop=True)
     if groups is not None and groups.isna().any():
         groups = groups.astype(object).fillna(NO_GROUP)
+    units = np.zeros(len(y)) if cluster is None else pd.factorize(frame[cluster], sort=True)[0]
+    order = standard_order(values, y[modelled], units[modelled])
+    modelled, values = modelled[order], np.asfortranarray(values[order])
     screened = None if positive is None else positive[modelled]
     return Cases(y, label, design, groups, modelled, screened, schema, values, (*notes, *left_out))
 
@@ -225,20 +229,24 @@ def _apply_screen(
     return np.where(positive, y, np.nan_to_num(y)), np.flatnonzero(positive), note
 
 
+def following(table: pd.DataFrame, lost: np.ndarray) -> pd.Index:
+    """Columns such as the date of death: written down with the outcome, and not before."""
+    recorded = table.notna()
+    return table.columns[recorded[lost].mean() < 0.1 * recorded[~lost].mean()]
+
+
 def _usable(
     table: pd.DataFrame, lost: np.ndarray, kinds: dict, quiet: str | None
 ) -> tuple[Schema, np.ndarray, list[str]]:
     notes = []
     if lost.any():
-        recorded = table.notna()
-        # Such as the date of death: it follows the outcome, and says nothing where that is lost.
-        follows = table.columns[recorded[lost].mean() < 0.1 * recorded[~lost].mean()]
+        follows = following(table, lost)
         table = table.drop(columns=follows)
         if len(follows):
             notes.append(f"Left out, as recorded only with a known outcome: {listed(follows)}.")
     if table.shape[1] == 0:
         return Schema(()), np.empty((len(table), 0)), notes
-    schema = Schema.learn(table, {name: kinds[name] for name in table if name in kinds})
+    schema = Schema.among(table, kinds)
     unused = [c for c in schema.columns if c not in schema.used and c.name != quiet]
     if unused:
         notes.append(f"Left out: {listed(f'{c.name} ({c.kind})' for c in unused)}.")

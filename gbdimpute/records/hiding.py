@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from scipy.special import expit
 
 from gbdimpute.errors import InputError
@@ -80,13 +81,8 @@ class Scenario:
             return score > np.quantile(score, 1 - self.rate)
         if self.mechanism == "mar-linear":
             return self.rate + (score - score.mean()) * (1 if self.drivers else 0.06)
-        low, high = -40 - score.max(), 40 - score.min()
-        for _ in range(30):
-            middle = (low + high) / 2
-            low, high = (
-                (middle, high) if expit(middle + score).mean() < self.rate else (low, middle)
-            )
-        return expit(middle + score)
+        limits = -40 - score.max(), 40 - score.min()
+        return expit(score + brentq(lambda x: expit(x + score).mean() - self.rate, *limits))
 
     def _score(self, frame: pd.DataFrame, name: str) -> np.ndarray:
         if self.mechanism == "mnar" and not self.drivers:
@@ -101,7 +97,8 @@ class Scenario:
         spared = frame.drop(columns=list(self.columns))
         if spared.empty:
             raise InputError("Missing at random needs a column that is not hidden. Hide fewer.")
-        design = with_intercept(Features().fit_transform(spared))
+        values = (schema := Schema.learn(spared)).encode(spared)
+        design = with_intercept(Features(schema, values).expand(values))
         return _standard(
             design @ np.linalg.lstsq(design.T @ design, design.T @ _own(frame, name))[0]
         )

@@ -13,7 +13,8 @@ from gbdimpute.filling.chains import stream
 from gbdimpute.filling.logistic import fit_logistic
 from gbdimpute.records.cases import Cases
 from gbdimpute.records.features import independent_columns, with_intercept
-from gbdimpute.records.learners import deal_folds, event_chance, fit_learner
+from gbdimpute.records.learners import event_chance, fit_learner
+from gbdimpute.records.learners.base import deal_folds
 from gbdimpute.records.overlap import Gap, column_gaps, covered, joint_gap
 
 FOLDS = 5

@@ -63,7 +63,7 @@ def joint_gap(cases: Cases, propensity: np.ndarray, among: np.ndarray) -> list[G
         return []
     features = cases.features[among]
     shift = features[rows[among]].mean(axis=0) - features.mean(axis=0)
-    strength = pd.Series(abs(shift) / (features.std(axis=0) + 1e-12), cases.encoder.sources_)
+    strength = pd.Series(abs(shift) / (features.std(axis=0) + 1e-12), cases.encoder.sources)
     names = strength[strength >= strength.max() / 2].nlargest(4).index.unique()
     return [Gap(f"certain values of {listed(names)} meet", rows)]
 

@@ -31,17 +31,18 @@ def pool(estimates: ArrayLike, variances: ArrayLike, df: ArrayLike = np.inf) -> 
     with np.errstate(divide="ignore", invalid="ignore"):
         observed = (1 - 2 / (complete + 3)) * complete * (1 - floored)
         pooled_df = 1 / (floored**2 / (m - 1) + np.where(np.isinf(complete), 0, 1 / observed))
-    margin = stdtrit(pooled_df, 0.975) * np.sqrt(total)
+    return t_interval(estimate, total, pooled_df).assign(
+        df=pooled_df,
+        fmi=lost + (1 - lost) * 2 / (pooled_df + 3),
+        mc_error=np.sqrt(between / m),
+        within=within,
+        between=between,
+    )
+
+
+def t_interval(estimate: np.ndarray, variance: np.ndarray, df: ArrayLike) -> pd.DataFrame:
+    """`estimate`, `se`, `lower` and `upper`, with a row for each quantity."""
+    margin = stdtrit(df, 0.975) * (se := np.sqrt(variance))
     return pd.DataFrame(
-        {
-            "estimate": estimate,
-            "se": np.sqrt(total),
-            "lower": estimate - margin,
-            "upper": estimate + margin,
-            "df": pooled_df,
-            "fmi": lost + (1 - lost) * 2 / (pooled_df + 3),
-            "mc_error": np.sqrt(between / m),
-            "within": within,
-            "between": between,
-        }
+        {"estimate": estimate, "se": se, "lower": estimate - margin, "upper": estimate + margin}
     )

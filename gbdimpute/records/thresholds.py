@@ -10,7 +10,8 @@ from gbdimpute.filling.chains import stream
 from gbdimpute.filling.checks import require_choice
 from gbdimpute.records.cases import Cases
 from gbdimpute.records.estimators import Figures, report, weighted_mean
-from gbdimpute.records.learners import deal_folds, event_chance, fit_learner
+from gbdimpute.records.learners import event_chance, fit_learner
+from gbdimpute.records.learners.base import deal_folds
 from gbdimpute.records.nuisance import Settings
 from gbdimpute.records.survey import wilson
 

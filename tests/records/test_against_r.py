@@ -9,7 +9,7 @@ import pytest
 
 from gbdimpute import records
 from gbdimpute.filling import ChainedImputer, NeighbourImputer
-from gbdimpute.records.classifiers import Logistic
+from gbdimpute.records.learners.linear import Logistic
 from gbdimpute.records.scores import auc
 
 HERE = Path(__file__).parent

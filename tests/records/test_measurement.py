@@ -137,6 +137,14 @@ def test_broken_assumptions_are_named():
         assert ("depends on the outcome" in notes[-1]) == is_named
 
 
+def test_an_error_that_depends_on_the_outcome_does_not_bias_the_recommended_method():
+    table = cohort()
+    recalled = table.assign(biased=table.biased + table.y)
+    found = correct_association(recalled, "y", VALIDATION, ["z"], methods="mi-me", m=10)
+    row = slopes(found).iloc[0]
+    assert abs(row.estimate - 1) < 3 * row.se
+
+
 @pytest.mark.parametrize(
     ("change", "error", "terms", "fault"),
     [

@@ -17,8 +17,7 @@ from gbdimpute.records import (
     train,
 )
 from gbdimpute.records.prediction import predictor
-from gbdimpute.records.prediction.metrics import filling_r2
-from gbdimpute.records.scores import auc
+from gbdimpute.records.scores import auc, filling_r2
 
 SCORES = ["score_1", "score_2"]
 CLINIC = synthetic_clinic(rows=900)[["gender", *SCORES, "diagnosis"]]

@@ -10,8 +10,9 @@ from sklearn.metrics import average_precision_score, mutual_info_score, roc_auc_
 
 from gbdimpute.records import MeasurementError, compare, correct_association
 from gbdimpute.records.dependence import mutual_information
-from gbdimpute.records.prediction.classifiers import Lasso, NaiveBayes, Stepwise
-from gbdimpute.records.prediction.metrics import calibration_slope, score
+from gbdimpute.records.learners.bayes import NaiveBayes
+from gbdimpute.records.learners.linear import Lasso, Stepwise
+from gbdimpute.records.scores import calibration_slope, score
 
 R = json.loads((Path(__file__).parent / "reference/prediction.json").read_text(encoding="utf-8"))
 DATA = pd.DataFrame(R["data"])

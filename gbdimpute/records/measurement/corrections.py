@@ -17,7 +17,7 @@ from gbdimpute.filling.logistic import fit_logistic
 from gbdimpute.filling.methods import make_imputer
 from gbdimpute.filling.schema import Column, Kinds, Schema
 from gbdimpute.records.events import as_list, read_events
-from gbdimpute.records.features import independent_columns
+from gbdimpute.records.features import independent_columns, standardised
 from gbdimpute.records.measurement.analysis import Terms, factors
 from gbdimpute.records.measurement.coded import fit_coded, outcome_column
 from gbdimpute.records.measurement.compatible import CompatibleImputer
@@ -31,7 +31,7 @@ from gbdimpute.records.measurement.design import (
     read_records,
     require_signal,
 )
-from gbdimpute.records.pooling import pool
+from gbdimpute.records.pooling import pool, t_interval
 from gbdimpute.records.results import Result
 
 METHODS = ("mi-me", "calibration", "naive", "single", "mi-mar", "mi-mnar")
@@ -73,10 +73,7 @@ class _Analysis:
         if len(y) <= width:
             return np.full((3, width), np.nan)
         weight = np.ones(len(y)) if weights is None else weights[whole]
-        centre, scale = np.r_[0, matrix.mean(axis=0)[1:]], np.r_[1, matrix.std(axis=0)[1:]]
-        scale[scale == 0] = 1
-        standard, back = (matrix - centre) / scale, np.diag(1 / scale)
-        back[0] -= centre / scale
+        standard, back = standardised(matrix)
         if self.linear:
             inverse = np.linalg.inv((standard.T * weight) @ standard + 1e-9 * np.eye(width))
             mode = inverse @ standard.T @ (weight * y)
@@ -91,7 +88,7 @@ class _Analysis:
     def pooled(self, tables: Iterable[np.ndarray]) -> pd.DataFrame:
         fits = np.array([self.fit(self.design(table)) for table in tables])
         if len(fits) == 1:
-            return _interval(*fits[0])
+            return t_interval(*fits[0])
         return pool(fits[:, 0], fits[:, 1], fits[0, 2])[_FIGURES]
 
 
@@ -144,10 +141,13 @@ def correct_association(
     model = _Analysis(error, schema, values, layout, Terms.of(terms, schema, layout), y, is_linear)
     _require_independent(model)
 
-    fits = []
+    fits, telling = [], _differential(model)
     for name in methods:
         if name == "mi-me":
-            imputer = CompatibleImputer(error, terms, is_linear, m, seed=seed, kinds=kinds)
+            # A proxy that tells of the outcome beyond the true value must be modelled as doing so.
+            imputer = CompatibleImputer(
+                error, [*terms, *telling], is_linear, m, seed=seed, kinds=kinds
+            )
             fit = model.pooled(imputer.fit(table, y).complete())
         elif name == "calibration":
             fit = _calibration(model, np.random.default_rng(seed))
@@ -158,17 +158,14 @@ def correct_association(
         fits.append(fit.assign(method=name, term=model.terms.labels))
     result = pd.concat(fits, ignore_index=True).reindex(columns=["method", "term", *_FIGURES])
     notes = [note, f"The error in '{error.column}' is known from {error.design}."]
-    notes += _doubts(model)
+    notes += _drifts(model)
+    if telling:
+        notes.append(
+            f"The error in {listed(telling)} depends on the outcome. Only mi-me allows for that."
+        )
     if len(endless := result.term[result.estimate.isna()].unique()):
         notes.append(f"No finite estimate for {listed(endless)}: too few rows or events.")
     return Result(result, tuple(notes))
-
-
-def _interval(estimate: np.ndarray, variance: np.ndarray, df: Any) -> pd.DataFrame:
-    se = np.sqrt(variance)
-    margin = stdtrit(df, 0.975) * se
-    figures = [estimate, se, estimate - margin, estimate + margin]
-    return pd.DataFrame(dict(zip(_FIGURES, figures, strict=False)))
 
 
 def _read_outcome(cells: pd.Series, events: dict) -> tuple[np.ndarray, bool, str]:
@@ -204,7 +201,7 @@ def _calibration(model: _Analysis, rng: np.random.Generator) -> pd.DataFrame:
     )
     informed = usable & (np.isfinite(truth) | (readings.count > 0))
     if informed.sum() <= others.shape[1]:
-        return _interval(*np.full((3, len(model.terms.labels)), np.nan))
+        return t_interval(*np.full((3, len(model.terms.labels)), np.nan))
     fits = []
     for repeat in range(RESAMPLES + 1):
         weights = usable * (rng.exponential(size=len(truth)) if repeat else 1.0)
@@ -218,7 +215,7 @@ def _calibration(model: _Analysis, rng: np.random.Generator) -> pd.DataFrame:
             expected = np.where(np.isnan(truth), mean, truth)
         design[:, 1] = np.where(usable, expected, np.nan)
         fits.append(model.fit(design, weights))
-    return _interval(fits[0][0], np.var(np.array(fits)[1:, 0], axis=0, ddof=1), fits[0][2])
+    return t_interval(fits[0][0], np.var(np.array(fits)[1:, 0], axis=0, ddof=1), fits[0][2])
 
 
 def _ignoring(model: _Analysis, name: str, delta: Mapping | None, m: int, seed: int) -> Iterable:
@@ -238,8 +235,8 @@ def _ignoring(model: _Analysis, name: str, delta: Mapping | None, m: int, seed: 
         yield values
 
 
-def _doubts(model: _Analysis) -> list[str]:
-    """The assumptions that the data can test, each at the 1% level."""
+def _drifts(model: _Analysis) -> list[str]:
+    """A note on each reading whose mean differs from the first's, at the 1% level."""
     notes, names, modelled = [], model.schema.names, len(model.layout.levels)
     for place in range(modelled + 1, len(names)):
         gaps = model.values[:, place] - model.values[:, modelled]
@@ -249,19 +246,20 @@ def _doubts(model: _Analysis) -> list[str]:
                 f"'{names[place]}' differs from '{names[modelled]}' by {gaps.mean():.3g} on "
                 "average, but readings are taken to be unbiased. Remove the drift and run again."
             )
-    if not model.error.readings:
-        design = np.c_[model.design(model.values, raw=False), model.y]
-        for name in model.error.proxies:
-            block = model.layout.blocks[names.index(name)]
-            rows = design[np.isfinite(design).all(axis=1)]
-            proxy, rest = rows[:, block.stop - 1], np.delete(rows, block, axis=1)
-            (full, rank), (less, _) = (
-                least_squares(x, proxy, rows[:, 0]) for x in (rest, rest[:, :-1])
-            )
-            left, df = ((proxy - full) ** 2).sum(), len(rows) - rank
-            if df > 9 and ((full - less) ** 2).sum() * df > stdtrit(df, 0.995) ** 2 * (left + 1e-9):
-                notes.append(
-                    f"The error in '{name}' depends on the outcome, which every method here "
-                    "assumes it does not. Use `associate`, whose imputation allows for that."
-                )
     return notes
+
+
+def _differential(model: _Analysis) -> list[str]:
+    """The proxies whose error depends on the outcome among validated rows, at the 1% level."""
+    found, design = [], np.c_[model.design(model.values, raw=False), model.y]
+    rows = design[np.isfinite(design).all(axis=1)]
+    for name in () if model.error.readings else model.error.proxies:
+        block = model.layout.blocks[model.schema.names.index(name)]
+        proxy, rest = rows[:, block.stop - 1], np.delete(rows, block, axis=1)
+        (full, rank), (less, _) = (
+            least_squares(x, proxy, rows[:, 0]) for x in (rest, rest[:, :-1])
+        )
+        left, df = ((proxy - full) ** 2).sum(), len(rows) - rank
+        if df > 9 and ((full - less) ** 2).sum() * df > stdtrit(df, 0.995) ** 2 * (left + 1e-9):
+            found.append(name)
+    return found

@@ -16,14 +16,14 @@ from gbdimpute.filling.schema import Kinds
 from gbdimpute.progress import track
 from gbdimpute.records.events import as_list
 from gbdimpute.records.hiding import Scenario
-from gbdimpute.records.learners import deal_folds
+from gbdimpute.records.learners.base import deal_folds
 from gbdimpute.records.measurement.design import MeasurementError
 from gbdimpute.records.prediction.holes import LearnedHoles
-from gbdimpute.records.prediction.metrics import SCORES, filling_r2, score, scored_classes
 from gbdimpute.records.prediction.predictor import Fit, check_options, thin
 from gbdimpute.records.prediction.training import read_labelled
 from gbdimpute.records.prediction.workflow import Workflow, choose_workflow, takes_delta
 from gbdimpute.records.results import Result
+from gbdimpute.records.scores import SCORES, filling_r2, score, scored_classes
 
 USUAL = ("default", "boosting", "mi-mar", "H")
 BINS = np.array([0, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 1])

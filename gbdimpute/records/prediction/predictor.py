@@ -12,7 +12,7 @@ import pandas as pd
 
 from gbdimpute.errors import InputError
 from gbdimpute.filling.checks import listed, require_columns, rows_at
-from gbdimpute.filling.schema import Kinds, Schema
+from gbdimpute.filling.schema import Kinds, Schema, standard_order
 from gbdimpute.progress import track
 from gbdimpute.records.features import Features
 from gbdimpute.records.learners import fit_learner
@@ -42,7 +42,7 @@ class _Committee:
         self.schema = Schema(tuple(filling.schema.used[column] for column in columns))
         holes = np.isnan(values).sum(axis=0)
         self.flagged = self.workflow.flags & (np.minimum(holes, len(y) - holes) >= FEWEST_FLAGS)
-        self.encoder = Features().learn(self.schema, filling.tables[0][:, columns])
+        self.encoder = Features(self.schema, filling.tables[0][:, columns])
         self.members = [
             fit_learner(
                 self.workflow.classifier,
@@ -68,7 +68,7 @@ class _Committee:
     def _features(self, filled: np.ndarray, holed: np.ndarray) -> np.ndarray:
         values, workflow = filled[:, self.columns], self.workflow
         if workflow.classifier == "naive-bayes":
-            layout = self.encoder.layout_
+            layout = self.encoder.layout
             return np.where(layout.levels > 0, values, (values - layout.centre) / layout.scale)
         if workflow.classifier == "boosting" and workflow.fill == "none":
             return self.schema.indicators(values)  # it routes holes itself
@@ -231,7 +231,9 @@ def train(
     check_options(frame, [workflow], delta, kinds)
     chosen = choose_workflow(workflow, **changes)
     data = read_labelled(frame, outcome, predictors, exclude, unknown, error)
-    fit = Fit(data.table, data.y, chosen, seed, error=error, delta=delta, kinds=kinds)
+    table = data.table[sorted(data.table, key=str)]
+    order = standard_order(Schema.among(table, kinds).encode(table), data.y)
+    fit = Fit(table.iloc[order], data.y[order], chosen, seed, error=error, delta=delta, kinds=kinds)
     notes = [*data.notes, *fit.filling.described.notes]
     if chosen.select:
         notes.append(f"Selected by mutual information: {listed(fit.filling.schema.names, 30)}.")

@@ -14,6 +14,7 @@ from gbdimpute.filling.base import Imputer, consensus
 from gbdimpute.filling.checks import listed, require_columns
 from gbdimpute.filling.methods import make_imputer
 from gbdimpute.filling.schema import Column, Kinds, Schema
+from gbdimpute.records.cases import following
 from gbdimpute.records.dependence import mutual_information
 from gbdimpute.records.events import as_list, spelling
 from gbdimpute.records.measurement.coded import fit_coded, outcome_column
@@ -70,10 +71,8 @@ def read_labelled(
     notes = [f"The {lost:,} rows whose '{outcome}' is not known take no part."] if lost else []
     table = frame[names]
     if lost >= 10:
-        recorded = table.notna()
-        # Such as the date of death: it is written down with the outcome, and not before.
-        follows = table.columns[recorded[y < 0].mean() < 0.1 * recorded[y >= 0].mean()]
-        follows = follows.difference([error.column, *error.recorded] if error else [], sort=False)
+        spared = [error.column, *error.recorded] if error else []
+        follows = following(table, y < 0).difference(spared, sort=False)
         if predictors is None and 0 < len(follows) <= len(names) / 2:
             table = table.drop(columns=follows)
             notes.append(f"Left out, as recorded only with a known outcome: {listed(follows)}.")
@@ -99,8 +98,7 @@ class Filling:
             raise InputError("This workflow corrects measurement error: say which column has it.")
         if error is not None and self.error is None:
             table = error.without_truth(table)
-        kinds = {name: kind for name, kind in (kinds or {}).items() if name in table}
-        self.described = Schema.learn(table, kinds)
+        self.described = Schema.among(table, kinds)
         protected = [error.column, *error.recorded] if self.error and error else []
         self.reader = Schema(tuple(_select(self.described, table, y, workflow.select, protected)))
         self.imputer: Imputer | None = None

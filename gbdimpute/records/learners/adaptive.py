@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from gbdimpute.filling.logistic import fit_logistic
-from gbdimpute.records.classifiers import OneAgainstRest
+from gbdimpute.records.learners.base import OneAgainstRest
 
 MOST_PAIRS = 8  # interactions added in each of two rounds
 

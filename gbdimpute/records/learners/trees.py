@@ -1,0 +1,105 @@
+"""Classifiers made of many trees."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from gbdimpute.errors import InputError
+from gbdimpute.records.learners.adaptive import AdaptiveLogistic
+from gbdimpute.records.learners.base import Classifier, OneAgainstRest
+
+
+def boosting(**settings: Any) -> Any:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    return HistGradientBoostingClassifier(
+        learning_rate=0.05, max_depth=4, early_stopping=False, **settings
+    )
+
+
+class RandomForest(Classifier, ClassifierMixin, BaseEstimator):
+    """A probability forest. `tried` features compete at each split; 0 means their square root."""
+
+    def __init__(
+        self, trees: int = 200, tried: int = 0, leaf: int = 5, random_state: int = 0
+    ) -> None:
+        self.trees, self.tried, self.leaf, self.random_state = trees, tried, leaf, random_state
+
+    def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
+        from gbdimpute.filling.forest import fit_forest  # numba is slow to import
+
+        rng, classes = np.random.default_rng(self.random_state), len(self.classes_)
+        self.forest_ = fit_forest(X, y, classes, rng, self.trees, self.tried, self.leaf)
+
+    def _chances(self, X: np.ndarray) -> np.ndarray:
+        chances = self.forest_.predict(X)
+        return chances / chances.sum(axis=1, keepdims=True)
+
+
+class Bart(OneAgainstRest, ClassifierMixin, BaseEstimator):
+    """Probit Bayesian additive regression trees (Chipman et al. 2010), by stochtree."""
+
+    def __init__(
+        self, trees: int = 50, draws: int = 100, beta: float = 2, random_state: int = 0
+    ) -> None:
+        self.trees, self.draws, self.beta, self.random_state = trees, draws, beta, random_state
+
+    def _fit_one(self, X: np.ndarray, y: np.ndarray) -> _BartFit:
+        try:
+            import stochtree
+        except ImportError:
+            raise InputError("BART needs an extra: pip install 'gbdimpute[bart]'.") from None
+        model = stochtree.BARTModel()
+        general = {
+            "outcome_model": stochtree.OutcomeModel(outcome="binary", link="probit"),
+            "sample_sigma2_global": False,
+            "random_seed": self.random_state,
+        }
+        model.sample(
+            X,
+            y,
+            num_gfr=5,
+            num_burnin=25,
+            num_mcmc=self.draws,
+            general_params=general,
+            mean_forest_params={"num_trees": self.trees, "beta": self.beta},
+        )
+        return _BartFit(model)
+
+
+@dataclass(frozen=True)
+class _BartFit:
+    model: Any
+
+    def chance(self, X: np.ndarray) -> np.ndarray:
+        return self.model.predict(X, type="mean", terms="y_hat", scale="probability")
+
+
+class Blend(Classifier):
+    """The mean probability of boosted trees (counted twice), a random forest and the adaptive
+    logistic model. The last carries smooth effects, and the trees carry the rest. Of a column
+    with holes, boosting sees the values and the other two see only where they are missing."""
+
+    def __init__(self, random_state: int = 0) -> None:
+        self.random_state = random_state
+
+    def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
+        # A fixed number of rounds is overconfident on small tables and too few for large ones.
+        rounds = int(np.clip(4 * len(y) ** 0.5, 30, 400))
+        self.holed_ = np.isnan(X).any(axis=0)
+        self.boosting_ = boosting(
+            max_iter=rounds, max_features=0.3, l2_regularization=5, random_state=self.random_state
+        ).fit(X, y)
+        others = [RandomForest(random_state=self.random_state), AdaptiveLogistic()]
+        self.others_ = [member.fit(self._flagged(X), y) for member in others]
+
+    def _flagged(self, X: np.ndarray) -> np.ndarray:
+        return np.where(self.holed_, np.isnan(X), np.nan_to_num(X))
+
+    def _chances(self, X: np.ndarray) -> np.ndarray:
+        others = [member.predict_proba(self._flagged(X)) for member in self.others_]
+        return (self.boosting_.predict_proba(X) + np.mean(others, axis=0)) / 2
