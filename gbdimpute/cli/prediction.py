@@ -5,37 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from gbdimpute.cli.arguments import Pairs
-from gbdimpute.cli.records import add_verb, count, names
+from gbdimpute.cli.verbs import LIST, add_verb, count
 
-_LIST = {"type": names, "action": "extend", "metavar": "LIST"}
 _WORKFLOWS = (
     "default, boosting, A to P, single, mi-mar, mi-mnar or mi-me; NAME:CLASSIFIER; or "
     "FILL/NEW/CLASSIFIER, such as missforest/reduced/svm"
 )
 
 
-def add_verbs(verbs: Any) -> None:
-    for add in (_predict, _compare, _correct):
-        add(verbs)
-
-
 def folds(text: str) -> float | str:
     return text if text == "loo" else float(text)
-
-
-def _verb(verbs: Any, name: str, text: str) -> Any:
-    parser = add_verb(verbs, name, text)
-    parser.set_defaults(run=lambda arguments: _run(name, arguments))
-    return parser
-
-
-def _run(verb: str, arguments: argparse.Namespace) -> None:
-    from gbdimpute.workflows import prediction
-
-    options = {key: value for key, value in vars(arguments).items() if key != "run"}
-    reading = {key: options.pop(key) for key in ("sheet", "decimal", "missing") if key in options}
-    print(getattr(prediction, verb)(reading=reading, **options))
-    print(f"Written to {arguments.out}")
 
 
 def _add_error(parser: Any, required: bool = False) -> None:
@@ -47,8 +26,8 @@ def _add_error(parser: Any, required: bool = False) -> None:
         metavar="COLUMN",
         help="the value measured with error",
     )
-    add("--proxies", **_LIST, help="recorded in its place, where some rows have the true value")
-    add("--readings", **_LIST, help="unbiased repeated measurements of it")
+    add("--proxies", **LIST, help="recorded in its place, where some rows have the true value")
+    add("--readings", **LIST, help="unbiased repeated measurements of it")
     add("--variance", type=float, metavar="V", help="of the error, if that is known")
     parser.add_argument("--delta", action=Pairs, metavar="COLUMN[:LEVEL]=SHIFT", help="for mi-mnar")
     parser.add_argument(
@@ -60,8 +39,8 @@ def _add_error(parser: Any, required: bool = False) -> None:
 def _add_training(parser: Any) -> None:
     add = parser.add_argument
     add("--outcome", required=True, metavar="COLUMN", help="the class; empty where not known")
-    add("--predictors", **_LIST, help="default: all other columns")
-    add("--exclude", **_LIST, help="columns not to predict from")
+    add("--predictors", **LIST, help="default: all other columns")
+    add("--exclude", **LIST, help="columns not to predict from")
     add("--select", type=count, metavar="N", help="keep N columns, by mutual information")
     add("--balance", action=argparse.BooleanOptionalAction, help="thin the larger classes")
     add("--tune", type=count, metavar="N", help="random settings of the classifier to try")
@@ -69,7 +48,7 @@ def _add_training(parser: Any) -> None:
 
 
 def _predict(verbs: Any) -> None:
-    parser = _verb(verbs, "predict", "classify new rows, however incomplete")
+    parser = add_verb(verbs, "predict", "classify new rows, however incomplete")
     add = parser.add_argument
     add("--new", type=Path, required=True, metavar="FILE", help="the rows to classify")
     add("--new-sheet", metavar="SHEET", help="their workbook's sheet")
@@ -78,9 +57,9 @@ def _predict(verbs: Any) -> None:
 
 
 def _compare(verbs: Any) -> None:
-    parser = _verb(verbs, "compare", "score ways to classify incomplete rows, on held-out ones")
+    parser = add_verb(verbs, "compare", "score ways to classify incomplete rows, on held-out ones")
     add = parser.add_argument
-    add("--workflow", dest="workflows", **_LIST, help=_WORKFLOWS)
+    add("--workflow", dest="workflows", **LIST, help=_WORKFLOWS)
     add("--folds", type=folds, metavar="K", help="default 5; loo; or a share to hold out, as 0.2")
     add("--cluster", metavar="COLUMN", help="rows to keep together, such as a patient's visits")
     add("--resamples", type=count, metavar="N", help="for the intervals (default 500)")
@@ -89,25 +68,28 @@ def _compare(verbs: Any) -> None:
     add("--rate", type=float, metavar="SHARE", help="of cells to hide")
     add("--mechanism", metavar="NAME", help="mcar, mar, mar-linear, mnar or cutoff")
     add("--holes-like", type=Path, metavar="FILE", help="copy the holes of another table")
-    add("--hide", **_LIST, help="columns to make holes in (default: all predictors)")
+    add("--hide", **LIST, help="columns to make holes in (default: all predictors)")
     add("--driver", metavar="COLUMN", help="a number that the holes depend on")
 
 
 def _correct(verbs: Any) -> None:
-    parser = _verb(
+    parser = add_verb(
         verbs, "correct", "a regression or a prevalence, corrected for measurement error"
     )
     add = parser.add_argument
     add("--outcome", metavar="COLUMN", help="regress this on the true value")
     add("--at-least", type=float, metavar="X", help="or: the share whose true value is X or more")
     add("--at-most", type=float, metavar="X", help="or: the share whose true value is X or less")
-    add("--terms", **_LIST, help="other predictors; in a regression also products, as dose*age")
+    add("--terms", **LIST, help="other predictors; in a regression also products, as dose*age")
     add("--event", action="append", metavar="VALUE", help="needed unless 0/1, true/false or yes/no")
     add("--non-event", action="append", metavar="VALUE", help="needed if there are several")
     add(
         "--method",
         dest="methods",
-        **_LIST,
+        **LIST,
         help="mi-me, calibration, naive (the default three), single, mi-mar, mi-mnar",
     )
     _add_error(parser, required=True)
+
+
+VERBS = (_predict, _compare, _correct)

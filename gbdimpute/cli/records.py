@@ -1,9 +1,10 @@
 """`gbdimpute records`: commands for tables with one row per person."""
 
-import argparse
 from typing import Any
 
-from gbdimpute.cli.arguments import Pairs, folder
+from gbdimpute.cli import prediction
+from gbdimpute.cli.arguments import Pairs
+from gbdimpute.cli.verbs import LIST, add_verb, count, numbers
 from gbdimpute.filling.methods import IMPUTERS
 
 
@@ -11,67 +12,8 @@ def register(commands: Any) -> None:
     text = "fill, estimate from and diagnose incomplete patient records"
     parser = commands.add_parser("records", help=text, description=text)
     verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
-    from gbdimpute.cli.prediction import add_verbs  # which imports this module
-
-    for add in (_fill, _estimate, _sensitivity, _diagnose, _simulate, add_verbs):
+    for add in (_fill, _estimate, _sensitivity, _diagnose, _simulate, *prediction.VERBS):
         add(verbs)
-
-
-def add_verb(verbs: Any, name: str, text: str, data_optional: bool = False) -> Any:
-    """A verb that runs the function of its name in `workflows.records`. An option that is not
-    given is not passed, so defaults live in one place."""
-    parser = verbs.add_parser(name, help=text, description=text, argument_default=argparse.SUPPRESS)
-    parser.set_defaults(run=lambda arguments: _run(name, arguments))
-    parser.add_argument(
-        "data",
-        metavar="DATA",
-        help="CSV, TSV, xlsx, Parquet or Stata file",
-        nargs="?" if data_optional else None,
-        default=None,
-    )
-    parser.add_argument("--out", type=folder, required=True, metavar="DIR", help="output folder")
-    parser.add_argument("--seed", type=count, metavar="N", help="default 0")
-    add = parser.add_argument_group("reading the data").add_argument
-    add("--sheet", help="the workbook's sheet")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, where ambiguous")
-    add("--missing", action="append", metavar="TEXT", help="a mark that means not known")
-    add(
-        "--kind",
-        dest="kinds",
-        action=Pairs,
-        metavar="COLUMN=KIND",
-        help="number, category, date or identifier",
-    )
-    return parser
-
-
-def count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
-    return int(text)
-
-
-def names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
-def numbers(text: str) -> list[float]:
-    return [float(name) for name in names(text)]
-
-
-def _run(verb: str, arguments: argparse.Namespace) -> None:
-    from gbdimpute.workflows import records
-
-    options = {key: value for key, value in vars(arguments).items() if key != "run"}
-    data = options.pop("data", None)
-    reading = {key: options.pop(key) for key in ("sheet", "decimal", "missing") if key in options}
-    if data is None:
-        results = getattr(records, verb)(None, **options)
-    else:
-        with records.opened(data, **reading) as frame:
-            results = getattr(records, verb)(frame, **options)
-    print(*(results if isinstance(results, list) else [results]), sep="\n\n")
-    print(f"Written to {arguments.out}")
 
 
 def _add_roles(parser: Any, required: bool = True) -> None:
@@ -80,10 +22,8 @@ def _add_roles(parser: Any, required: bool = True) -> None:
     add("--event", action="append", metavar="VALUE", help="needed unless 0/1, true/false or yes/no")
     add("--non-event", action="append", metavar="VALUE", help="needed if there are several")
     add("--unknown", action="append", metavar="VALUE", help="an outcome that means not known")
-    add("--predictors", type=names, action="extend", metavar="LIST", help="default: all others")
-    add(
-        "--exclude", type=names, action="extend", metavar="LIST", help="columns not to predict from"
-    )
+    add("--predictors", **LIST, help="default: all others")
+    add("--exclude", **LIST, help="columns not to predict from")
     add("--screen", metavar="COLUMN", help="a first stage: only its positives were assessed")
     add("--screen-positive", metavar="VALUE", help="needed unless 0/1, true/false or yes/no")
     add("--weights", metavar="COLUMN", help="sampling weights")
@@ -93,7 +33,7 @@ def _add_roles(parser: Any, required: bool = True) -> None:
 
 def _add_methods(parser: Any, text: str) -> None:
     add = parser.add_argument
-    add("--method", dest="methods", type=names, action="extend", metavar="LIST", help=text)
+    add("--method", dest="methods", **LIST, help=text)
     add(
         "--learner",
         metavar="NAME",
@@ -114,7 +54,12 @@ def _fill(verbs: Any) -> None:
         help=f"{', '.join(IMPUTERS)} (default: the first)",
     )
     add("--m", type=count, help="tables to write (default 20 for the first four methods, else 1)")
-    add("--iterations", type=count, metavar="N", help="of chained methods (default 10)")
+    add(
+        "--iterations",
+        type=count,
+        metavar="N",
+        help="of chained methods (default 10, or 50 if unsettled)",
+    )
     add("--step", dest="steps", action=Pairs, metavar="COLUMN=STEP", help="one column's own step")
     add("--delta", action=Pairs, metavar="COLUMN[:LEVEL]=SHIFT", help="for missing not at random")
     add("--k", type=count, help="neighbours (default 5)")
@@ -128,11 +73,12 @@ def _estimate(verbs: Any) -> None:
     _add_methods(
         parser,
         "to show after doubly-robust: mi and complete-case (the default), ipw, aipw, "
-        "complete-case-naive, threshold, threshold-adjusted, mi-IMPUTER, single-IMPUTER",
+        "doubly-robust-recorded, complete-case-naive, threshold, threshold-adjusted, "
+        "mi-IMPUTER, single-IMPUTER",
     )
     add = parser.add_argument
     add("--by", metavar="COLUMN", help="also by group; by country, groups.csv suits `impute`")
-    add("--terms", type=names, action="extend", metavar="LIST", help="also their odds ratios")
+    add("--terms", **LIST, help="also their odds ratios")
     add("--importance", action="store_true", help="also each predictor's permutation importance")
 
 
@@ -155,22 +101,8 @@ def _simulate(verbs: Any) -> None:
     _add_methods(parser, "estimators if there is an outcome, else imputers")
     add = parser.add_argument
     add("--recipe", metavar="NAME", help="a TOML file, or a shipped one such as attrition-2025")
-    add("--hide", type=names, action="extend", metavar="LIST", help="columns to make holes in")
-    add(
-        "--mechanism",
-        dest="mechanisms",
-        type=names,
-        action="extend",
-        metavar="LIST",
-        help="default mcar,mar,mnar",
-    )
-    add(
-        "--rate",
-        dest="rates",
-        type=numbers,
-        action="extend",
-        metavar="LIST",
-        help="default 0.2,0.4",
-    )
+    add("--hide", **LIST, help="columns to make holes in")
+    add("--mechanism", dest="mechanisms", **LIST, help="default mcar,mar,mnar")
+    add("--rate", dest="rates", **LIST | {"type": numbers}, help="default 0.2,0.4")
     add("--repeats", type=count, metavar="N", help="default 100 for estimators, 20 for imputers")
     add("--jobs", type=count, metavar="N", help="processes (default 1)")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,41 +14,46 @@ from gbdimpute.errors import InputError
 from gbdimpute.filling.checks import listed, require_columns
 from gbdimpute.filling.schema import Schema
 from gbdimpute.records.results import Result
-from gbdimpute.workflows.records import opened, read_deltas, save, set_aside
+from gbdimpute.workflows.record_files import RecordFile, save
+from gbdimpute.workflows.records import read_deltas
 
 FEWEST_NEW = 20  # new rows from which a wholly empty column is taken as not collected
 
 
 def predict(
-    data: Path, out: Path, outcome: str, new: Path, reading: Mapping[str, Any], **options: Any
+    data: RecordFile,
+    out: Path,
+    outcome: str,
+    new: Path,
+    new_sheet: str | None = None,
+    **options: Any,
 ) -> Result:
     """Write `predictions.csv`: each new row's number and identifiers, then its probabilities."""
-    with opened(new, **{**reading, "sheet": options.pop("new_sheet", None)}) as rows:
-        if rows.empty:
-            raise InputError("There are no rows to classify.")
-    with opened(data, **reading) as frame:
+    arrivals = replace(data, path=new, sheet=new_sheet)
+    rows = arrivals.frame
+    with data as frame:
         _read_options(frame, options)
-        notes, error = set_aside(frame), options.get("error")
+        notes, error = data.notes, options.get("error")
         spared = [outcome, *([error.column, *error.recorded] if error else [])]
         if blank := [n for n in _not_collected(frame, rows) if n not in spared]:
             options["exclude"] = [*options.get("exclude", ()), *blank]
             notes.append(f"Left out, as empty in every new row: {listed(blank)}.")
         predictor = records.train(frame, outcome, **options)
-        spare = [n for n in rows if n in frame and n not in (outcome, *predictor.columns)]
-        kinds = {name: kind for name, kind in options.get("kinds", {}).items() if name in spare}
-        labels = [name for name in spare if _is_identifier(frame[[name]], kinds)]
+        labels = [
+            name
+            for name in rows
+            if name in frame
+            and name not in (outcome, *predictor.columns)
+            and Schema.among(frame[[name]], options.get("kinds")).columns[0].kind == "identifier"
+        ]
     if not labels:
-        rows = _with_empty_rows(rows)
-    try:
+        arrivals.keep_empty_rows()  # since predictions are then matched to records by position
+    with arrivals as rows:
         result = predictor.predict(rows)
-    except InputError as refusal:
-        raise InputError(*(f"{Path(new).name}: {fault}" for fault in refusal.faults)) from None
-    notes += [
-        *predictor.notes,
-        *(f"{Path(new).name}: {n}" for n in (*set_aside(rows), *result.notes)),
-    ]
+    notes += [*predictor.notes, *(f"{new.name}: {n}" for n in (*arrivals.notes, *result.notes))]
     labels = [name for name in labels if name not in (*result.table, "row")]
-    table = pd.concat([rows[labels], result.table], axis=1).reset_index(names="row")
+    given = arrivals.as_given(rows)[labels].set_axis(rows.index) if labels else None
+    table = pd.concat([given, result.table], axis=1).reset_index(names="row")
     save(out, "predict", {"predictions": table}, notes)
     return Result(table, tuple(notes))
 
@@ -66,27 +71,10 @@ def _not_collected(frame: pd.DataFrame, rows: pd.DataFrame) -> list[str]:
     ]
 
 
-def _with_empty_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    """Without an identifier, predictions are matched to records by position. So an empty row
-    among the records is one of them, about which nothing is known."""
-    aside = rows.attrs.get("set_aside", {})
-    header = min(set(range(1, rows.index[0] + 1)) - set(aside))
-    empty = [n for n, why in aside.items() if why == "empty row" and header < n < rows.index[-1]]
-    whole = rows.reindex(rows.index.union(empty))
-    whole.attrs = {"set_aside": {n: why for n, why in aside.items() if n not in empty}}
-    return whole
-
-
-def _is_identifier(column: pd.DataFrame, kinds: Mapping[str, str]) -> bool:
-    own = {name: kind for name, kind in kinds.items() if name in column}
-    return Schema.learn(column, own).columns[0].kind == "identifier"
-
-
 def compare(
-    data: Path,
+    data: RecordFile,
     out: Path,
     outcome: str,
-    reading: Mapping[str, Any],
     hide: Sequence[str] = (),
     rate: float | None = None,
     mechanism: str | None = None,
@@ -101,13 +89,13 @@ def compare(
         raise InputError("To hide values, give --rate or --holes-like.")
     if outcome in hide:
         raise InputError(f"'{outcome}' is the outcome, which is hidden anyway in held-out rows.")
-    with opened(data, **reading) as frame:
+    with data as frame:
         _read_options(frame, options)
         require_columns(frame, [*hide, driver])
     spared = (outcome, driver, options.get("cluster"))
-    columns, notes = list(hide) or [name for name in frame if name not in spared], set_aside(frame)
+    columns, notes = list(hide) or [name for name in frame if name not in spared], data.notes
     if holes_like is not None:
-        with opened(holes_like, None, reading.get("decimal"), reading.get("missing", ())) as source:
+        with replace(data, path=holes_like, sheet=None) as source:
             shared = [name for name in columns if name in source]
             if shared == columns or (shared and not hide):
                 holes = records.learn_holes(source, shared, driver)
@@ -117,13 +105,13 @@ def compare(
                 )
         options["hide"] = holes
         notes.append(
-            f"Hidden as in {Path(holes_like).name}: {holes.rate:.1%} of {listed(holes.columns)}."
+            f"Hidden as in {holes_like.name}: {holes.rate:.1%} of {listed(holes.columns)}."
         )
     elif rate is not None:
         mechanism = mechanism or ("mcar" if driver is None else "mar")
         drivers = None if driver is None else {driver: 0.06 if mechanism == "mar-linear" else 1}
         options["hide"] = records.Scenario(columns, rate, mechanism, drivers)
-    with opened(data, **reading) as frame:
+    with data as frame:
         result = records.compare(frame, outcome, **options)
     result = replace(result, notes=(*notes, *result.notes))
     tables = {"comparison": result.table, "calibration": result.calibration}
@@ -132,9 +120,8 @@ def compare(
 
 
 def correct(
-    data: Path,
+    data: RecordFile,
     out: Path,
-    reading: Mapping[str, Any],
     outcome: str | None = None,
     at_least: float | None = None,
     at_most: float | None = None,
@@ -147,7 +134,7 @@ def correct(
     foreign = set(options) & {"methods", "delta", "event", "non_event", "unknown"}
     if outcome is None and foreign:
         raise InputError(f"Without --outcome there is no use for: {listed(sorted(foreign))}.")
-    with opened(data, **reading) as frame:
+    with data as frame:
         _read_options(frame, options)
         if outcome is not None:
             result = records.correct_association(frame, outcome, terms=terms, **options)
@@ -156,7 +143,7 @@ def correct(
             result = records.correct_prevalence(
                 frame, threshold=threshold, predictors=terms, below=below, **options
             )
-    result = replace(result, notes=(*result.notes, *set_aside(frame)))
+    result = replace(result, notes=(*result.notes, *data.notes))
     save(out, "correct", {"corrected": result.table}, result.notes)
     return result
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,66 +12,15 @@ import pandas as pd
 
 from gbdimpute import filling, records
 from gbdimpute.errors import InputError
-from gbdimpute.files import staged, write_csv
+from gbdimpute.files import write_csv
 from gbdimpute.filling.checks import listed, require_columns
-from gbdimpute.inputs import read_table
 from gbdimpute.records.events import spelling
 from gbdimpute.records.results import Result
-
-# What each command may write, so that a rerun leaves none of an earlier run's files behind.
-_OUTPUTS = {
-    "fill": r"filled_\d+\.csv|convergence\.(csv|png)",
-    "estimate": r"(estimates|groups|associations|importance)\.csv",
-    "diagnose": r"(columns|patterns|little|overlap)\.csv",
-}
-
-
-@contextmanager
-def opened(
-    data: str | Path,
-    sheet: str | None = None,
-    decimal: str | None = None,
-    missing: Sequence[str] = (),
-) -> Iterator[pd.DataFrame]:
-    """A file's records, indexed by spreadsheet row. Faults found in them get the file's name."""
-    frame = read_table(data, sheet=sheet, decimal=decimal, missing=missing)
-    set_aside = frame.attrs.get("set_aside", {})
-    numbers = np.setdiff1d(np.arange(1, len(frame) + len(set_aside) + 2), list(set_aside))
-    frame.index = numbers[1 : len(frame) + 1]
-    try:
-        yield frame
-    except InputError as error:
-        raise InputError(*(f"{Path(data).name}: {fault}" for fault in error.faults)) from None
-
-
-def set_aside(frame: pd.DataFrame) -> list[str]:
-    rows = frame.attrs.get("set_aside", {})
-    return (
-        [f"Not records: {listed(f'row {n} ({why})' for n, why in rows.items())}."] if rows else []
-    )
-
-
-@contextmanager
-def results_folder(out: Path, command: str, notes: Sequence[str]) -> Iterator[Path]:
-    """Stage a command's files, with its notes as `COMMAND_notes.txt`."""
-    with staged(out) as folder:
-        yield folder
-        text = "".join(f"{note}\n" for note in notes)
-        (folder / f"{command}_notes.txt").write_text(text, encoding="utf-8")
-        written = {file.name for file in folder.iterdir()}
-    for file in Path(out).iterdir():
-        if re.fullmatch(_OUTPUTS.get(command, ""), file.name) and file.name not in written:
-            file.unlink()
-
-
-def save(out: Path, command: str, tables: Mapping[str, pd.DataFrame], notes: Sequence[str]) -> None:
-    with results_folder(out, command, notes) as folder:
-        for name, table in tables.items():
-            write_csv(table, folder / f"{name}.csv")
+from gbdimpute.workflows.record_files import RecordFile, results_folder, save
 
 
 def fill(
-    frame: pd.DataFrame,
+    data: RecordFile,
     out: Path,
     method: str = "chained",
     by: str | None = None,
@@ -81,13 +28,13 @@ def fill(
     **options: Any,
 ) -> Result:
     """Write `filled_1.csv` to `filled_M.csv`, and for chained methods their convergence."""
-    require_columns(frame, [by])
+    require_columns(frame := data.frame, [by])
     if by is not None and method != "class-mean":
         raise InputError("--by names the classes of --method class-mean, and has no other use.")
     if delta:
         options["delta"] = read_deltas(frame, delta)
     imputer = filling.make_imputer(method, **options).fit(frame, None if by is None else frame[by])
-    notes = [*set_aside(frame), *imputer.schema_.notes]
+    notes = [*data.notes, *imputer.schema_.notes]
     if imputer.m == 1:
         notes.append("Analysing one filled table as if it were complete makes errors too small.")
     elif not isinstance(imputer, filling.ChainedImputer) or method == "missforest":
@@ -97,23 +44,14 @@ def fill(
         notes.append(
             f"Not settled: {listed(chains.column[chains.is_unsettled])}. Raise --iterations."
         )
-    whole = [c.name for c in imputer.schema_.columns if _is_whole(frame[c.name])]
     with results_folder(out, "fill", notes) as folder:
         for number, table in enumerate(imputer.draws(), 1):
-            counts = {name: "Int64" for name in whole if _is_whole(table[name])}
-            write_csv(table.astype(counts), folder / f"filled_{number}.csv")
+            write_csv(data.as_given(table), folder / f"filled_{number}.csv")
         if len(chains):
             write_csv(chains, folder / "convergence.csv")
             filling.plot_convergence(imputer).savefig(folder / "convergence.png")
     rows = [(c.name, c.kind, frame[c.name].isna().sum()) for c in imputer.schema_.columns]
     return Result(pd.DataFrame(rows, columns=["column", "kind", "holes"]), tuple(notes))
-
-
-def _is_whole(cells: pd.Series) -> bool:
-    """Holes turn a column of counts into floats, which would be written as 3.0."""
-    return cells.dtype == float and bool(
-        ((cells.dropna() % 1 == 0) & (cells.dropna().abs() < 2**53)).all()
-    )
 
 
 def read_deltas(frame: pd.DataFrame, given: Mapping[str, str]) -> dict:
@@ -134,7 +72,7 @@ def read_deltas(frame: pd.DataFrame, given: Mapping[str, str]) -> dict:
 
 
 def estimate(
-    frame: pd.DataFrame,
+    data: RecordFile,
     out: Path,
     outcome: str,
     methods: Sequence[str] = (),
@@ -145,10 +83,11 @@ def estimate(
     """Write `estimates.csv`, with the recommended method first, and what else was asked for."""
     from gbdimpute.records.rates import DEFAULT_METHODS
 
+    frame = data.frame
     rates = records.estimate(
         frame, outcome, methods=[DEFAULT_METHODS[0], *(methods or DEFAULT_METHODS)], **options
     )
-    results = {"estimates": replace(rates, notes=(*rates.notes, *set_aside(frame)))}
+    results = {"estimates": replace(rates, notes=(*rates.notes, *data.notes))}
     if terms:
         results["associations"] = records.associate(frame, outcome, terms, **options)
     if importance:
@@ -165,15 +104,15 @@ def estimate(
     return list(results.values())
 
 
-def sensitivity(frame: pd.DataFrame, out: Path, outcome: str, **options: Any) -> Result:
-    result = records.tipping_point(frame, outcome, **options)
-    save(out, "sensitivity", {"sensitivity": result.table}, [*result.notes, *set_aside(frame)])
+def sensitivity(data: RecordFile, out: Path, outcome: str, **options: Any) -> Result:
+    result = records.tipping_point(data.frame, outcome, **options)
+    save(out, "sensitivity", {"sensitivity": result.table}, [*result.notes, *data.notes])
     return result
 
 
-def diagnose(frame: pd.DataFrame, out: Path, outcome: str | None = None, **roles: Any) -> Result:
+def diagnose(data: RecordFile, out: Path, outcome: str | None = None, **roles: Any) -> Result:
     """Write each column's holes, the patterns, Little's test and, given an outcome, the overlap."""
-    kinds = roles.get("kinds")
+    frame, kinds = data.frame, roles.get("kinds")
     rows = [
         (c.name, c.kind, frame[c.name].isna().mean())
         for c in filling.Schema.learn(frame, kinds).columns
@@ -182,7 +121,7 @@ def diagnose(frame: pd.DataFrame, out: Path, outcome: str | None = None, **roles
         "columns": pd.DataFrame(rows, columns=["column", "kind", "share_missing"]),
         "patterns": records.patterns(frame),
     }
-    notes = [*set_aside(frame), f"Patterns of missingness: {len(tables['patterns']):,}."]
+    notes = [*data.notes, f"Patterns of missingness: {len(tables['patterns']):,}."]
     try:
         test = records.little_test(frame, kinds)
         tables["little"] = test.to_frame()
@@ -204,7 +143,7 @@ def diagnose(frame: pd.DataFrame, out: Path, outcome: str | None = None, **roles
 
 
 def simulate(
-    frame: pd.DataFrame | None,
+    data: RecordFile | None,
     out: Path,
     recipe: str | None = None,
     hide: Sequence[str] = (),
@@ -227,7 +166,7 @@ def simulate(
                 f"The recipe's rates are {listed(sorted({s.rate for s in study.scenarios}))}."
             )
         study = replace(study, scenarios=kept, options={**study.options, **options})
-    elif frame is None or not (hide or "outcome" in options):
+    elif data is None or not (hide or "outcome" in options):
         raise InputError("Give --recipe, or DATA with --outcome or --hide.")
     else:
         study = _own_study(
@@ -235,7 +174,7 @@ def simulate(
         )
     repeats = study.repeats if repeats is None else repeats
     result = replace(study, methods=methods or study.methods, repeats=repeats).run(
-        frame, seed, jobs
+        None if data is None else data.frame, seed, jobs
     )
     save(out, "simulate", {"simulation": result.table, "runs": result.runs}, result.notes)
     return result

@@ -35,6 +35,33 @@ def test_fill_keeps_every_given_cell_as_written(run):
     assert sorted(file.name for file in run.out.iterdir()) == ["fill_notes.txt", "filled_1.csv"]
 
 
+def test_fill_gives_cells_back_as_typed_but_no_live_formula(tmp_path):
+    rows = ["1718,1.50,+,Died,=1+1", ",+2,-,DIED,a", "1720,,+/-,,a", "1723,3e2,,Alive,-b"] * 3
+    (tmp_path / "in.csv").write_text("\n".join(["Title", "", "n,x,test,fate,text", *rows]))
+    line = ["records", "fill", str(tmp_path / "in.csv"), "--out", str(tmp_path), "--method"]
+    assert main([*line, "mean"]) == 0
+    assert (tmp_path / "filled_1.csv").read_text().splitlines()[1:5] == [
+        "1718,1.50,+,Died,'=1+1",
+        "1720.3333333333333,+2,-,DIED,a",
+        "1720,101.16666666666667,+/-,Died,a",
+        "1723,3e2,+,Alive,'-b",
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_fill_writes_plain_numbers_from_any_format(tmp_path, suffix):
+    table, path = pd.DataFrame({"x": [1.5, None, 4, 9], "n": [3, 5, None, 1718]}), f"in.{suffix}"
+    write, options = {
+        "csv": (table.to_csv, {"sep": ";", "decimal": ","}),
+        "xlsx": (table.to_excel, {}),
+        "parquet": (table.to_parquet, {}),
+    }[suffix]
+    write(tmp_path / path, index=False, **options)
+    line = ["records", "fill", str(tmp_path / path), "--method", "median", "--out", str(tmp_path)]
+    assert main(line) == 0
+    assert (tmp_path / "filled_1.csv").read_text() == "x,n\n1.5,3\n4,5\n4,5\n9,1718\n"
+
+
 def test_estimate_puts_the_recommended_method_first(run):
     assert run("estimate --outcome died --method ipw --by country --terms hc --importance")[0] == 0
     table = run.read("estimates")
