@@ -60,6 +60,7 @@ def _fill(verbs: Any) -> None:
         metavar="N",
         help="of chained methods (default 10, or 50 if unsettled)",
     )
+    add("--plot", action="store_true", help="draw the chains even if they have settled")
     add("--step", dest="steps", action=Pairs, metavar="COLUMN=STEP", help="one column's own step")
     add("--delta", action=Pairs, metavar="COLUMN[:LEVEL]=SHIFT", help="for missing not at random")
     add("--k", type=count, help="neighbours (default 5)")

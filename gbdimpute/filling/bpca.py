@@ -9,6 +9,7 @@ import numpy as np
 
 from gbdimpute.errors import InputError
 from gbdimpute.filling.base import Imputer
+from gbdimpute.filling.chains import hole_patterns
 from gbdimpute.filling.logistic import pick
 from gbdimpute.filling.schema import Kinds
 
@@ -22,13 +23,15 @@ class _Components:
     uncertainty: np.ndarray
     precision: float
 
-    def scores(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's posterior mean and covariance of its scores, from the cells that it has."""
-        known, q = ~np.isnan(table), self.loadings.shape[1]
-        gram = (known @ self.outers()).reshape(-1, q, q)
+    def scores(
+        self, table: np.ndarray, patterns: np.ndarray, which: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's posterior mean scores, and their covariance in each pattern of holes."""
+        q = self.loadings.shape[1]
+        gram = (~patterns @ self.outers()).reshape(-1, q, q)
         covariance = np.linalg.inv(np.eye(q) + self.uncertainty + self.precision * gram)
-        pull = self.precision * np.where(known, table - self.mean, 0) @ self.loadings
-        return (covariance @ pull[:, :, None])[:, :, 0], covariance
+        pull = self.precision * np.where(np.isnan(table), 0, table - self.mean) @ self.loadings
+        return np.einsum("nij,nj->ni", covariance[which], pull), covariance
 
     def outers(self) -> np.ndarray:
         return (self.loadings[:, :, None] * self.loadings[:, None]).reshape(len(self.mean), -1)
@@ -36,6 +39,7 @@ class _Components:
 
 def _fit(table: np.ndarray, q: int) -> _Components:
     (n, d), holes = table.shape, np.isnan(table)
+    patterns, which, counts = hole_patterns(holes)
     centred = np.where(holes, 0, table)
     variances, axes = np.linalg.eigh(centred.T @ centred / n)
     loadings = axes[:, -q:] * np.sqrt(variances[-q:].clip(1e-6))
@@ -44,13 +48,14 @@ def _fit(table: np.ndarray, q: int) -> _Components:
     for _ in range(200):
         loadings, precision = model.loadings, model.precision
         relevance = d / (precision * (loadings**2).sum(axis=0) + np.diag(model.uncertainty) + 1e-10)
-        scores, covariance = model.scores(table)
+        scores, covariance = model.scores(table, patterns, which)
+        covariance *= counts[:, None, None]
         previous, centred = centred, np.where(holes, scores @ loadings.T, table - model.mean)
-        hole_covariance = (holes.T @ covariance.reshape(n, -1)).reshape(d, q, q)
+        hole_covariance = (patterns.T @ covariance.reshape(len(counts), -1)).reshape(d, q, q)
         spread = (hole_covariance @ loadings[:, :, None])[:, :, 0]
         cross = (centred.T @ scores + spread) / n
         squares = ((centred**2).sum() + holes.sum() / precision + (spread * loadings).sum()) / n
-        second_moment = covariance.mean(axis=0) + scores.T @ scores / n
+        second_moment = (covariance.sum(axis=0) + scores.T @ scores) / n
         inverse = np.linalg.inv(second_moment + np.diag(relevance) / n)
         loadings = cross @ inverse
         noise = max((squares - (cross * loadings).sum()) / d, 1e-6)
@@ -88,11 +93,14 @@ class BayesianPCAImputer(Imputer):
     def _draw(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         table = (self.schema_.indicators(values) - self.centre_) / self.scale_
         starts, draws = np.cumsum(self.layout_.ranks)[:-1], []
+        patterns, which, _ = hole_patterns(np.isnan(table))
         for model in self.models_:
-            scores, covariance = model.scores(table)
+            scores, covariance = model.scores(table, patterns, which)
             expected = drawn = model.mean + scores @ model.loadings.T
             if self.m > 1:
-                shake = np.linalg.cholesky(covariance) @ rng.standard_normal((*scores.shape, 1))
+                shake = np.linalg.cholesky(covariance)[which] @ rng.standard_normal(
+                    (*scores.shape, 1)
+                )
                 drawn = rng.normal(
                     expected + shake[:, :, 0] @ model.loadings.T, model.precision**-0.5
                 )

@@ -22,6 +22,16 @@ def stream(seed: int, *purpose: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(2015, *purpose)))
 
 
+def hole_patterns(holes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct rows of a mask, which one each row is, and their counts. Packing the bits
+    makes this many times faster than `np.unique(holes, axis=0)`."""
+    packed = np.ascontiguousarray(np.packbits(holes, axis=1))
+    _, first, which, counts = np.unique(
+        packed.view(f"V{packed.shape[1]}").ravel(), True, True, True
+    )
+    return holes[first], which, counts
+
+
 def put_holes(values: np.ndarray, draw: np.ndarray) -> np.ndarray:
     """A copy of `values` with its holes filled, column by column, from `draw`."""
     filled = values.T.copy()

@@ -168,7 +168,7 @@ def _analyse(model: _Model, name: str, settings: Settings) -> pd.DataFrame:
         )
     estimate, variance = fits[0]
     if len(fits) > 1 or how == "mi":
-        pooled = pool(*np.swapaxes(fits, 0, 1), df)
+        pooled = pool([fit[0] for fit in fits], [fit[1] for fit in fits], df)
         estimate, variance, df = pooled.estimate, pooled.se**2, pooled.df
         extra = {"fmi": pooled.fmi, "mc_error": pooled.mc_error} if how == "mi" else {}
     table = t_interval(estimate + separated, variance + separated + 0 * estimate, df)

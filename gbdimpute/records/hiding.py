@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from gbdimpute.errors import InputError
 from gbdimpute.filling.chains import stream
 from gbdimpute.filling.checks import listed, require_choice, require_columns
 from gbdimpute.filling.schema import Schema
-from gbdimpute.records.events import read_events, spelling
+from gbdimpute.records.events import as_list, read_events, spelling
 from gbdimpute.records.features import Features, with_intercept
 
 MECHANISMS = ("mcar", "mar", "mar-linear", "mnar", "cutoff")
@@ -51,9 +52,15 @@ class Scenario:
 
     def __post_init__(self) -> None:
         require_choice("mechanism", self.mechanism, MECHANISMS)
-        if not (0 <= self.rate < 1 and 0 <= self.others < 1 and self.size > 0):
+        object.__setattr__(self, "columns", as_list(self.columns))
+        drivers = self.drivers or {}
+        if not isinstance(drivers, Mapping) or not all(
+            isinstance(size, Real) and np.isfinite(size) for size in drivers.values()
+        ):
+            raise InputError(f"The drivers must give each term a number, unlike {drivers}.")
+        if not (0 <= self.rate < 1 and 0 <= self.others < 1 and 0 < self.size <= 1000):
             raise InputError(
-                "Shares to hide must be from 0 to below 1 (0.2 for 20%), and size above 0; "
+                "Shares to hide must be from 0 to below 1 (0.2 for 20%), and size from 0 to 1,000; "
                 f"got rate {self.rate}, others {self.others} and size {self.size}."
             )
 

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from gbdimpute.errors import InputError
+from gbdimpute.filling.chains import hole_patterns
 from gbdimpute.filling.schema import Kinds, Schema
 from gbdimpute.records.features import independent_columns, with_intercept
 
@@ -43,10 +44,8 @@ def patterns(frame: pd.DataFrame) -> pd.DataFrame:
 def _patterns(holes: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     if not holes.size:
         raise InputError("The table has no rows, or no column that varies.")
-    packed = np.ascontiguousarray(np.packbits(holes, axis=1))
-    keys = packed.view(f"V{packed.shape[1]}").ravel()
-    _, first, which, counts = np.unique(keys, True, True, True)
-    return holes[first], np.split(which.argsort(kind="stable"), counts.cumsum()[:-1])
+    distinct, which, counts = hole_patterns(holes)
+    return distinct, np.split(which.argsort(kind="stable"), counts.cumsum()[:-1])
 
 
 def little_test(frame: pd.DataFrame, kinds: Kinds | None = None) -> LittleTest:

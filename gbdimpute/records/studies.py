@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,11 @@ class Study:
     repeats: int = 100
     synthetic: str | None = None
 
+    def __post_init__(self) -> None:
+        require_choice("task", self.task, TASKS)
+        if not (isinstance(self.repeats, Integral) and isinstance(self.options, Mapping)):
+            raise InputError("`repeats` must be a whole number, and `options` a table.")
+
     @classmethod
     def read(cls, recipe: str | Path) -> Study:
         """From a shipped recipe's name, or a TOML file. In a `[[scenario]]`, a list of rates or
@@ -64,12 +70,13 @@ class Study:
                 each for table in text.pop("scenario", []) for each in scenario_grid(**table)
             ]
             return cls(scenarios=scenarios, **text)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{path.name}: {error}. See the recipes in docs/records.md.") from None
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InputError(
+                f"{path.name}: {str(error).rstrip('.')}. See the recipes in docs/records.md."
+            ) from None
 
     def run(self, frame: pd.DataFrame | None = None, seed: int = 0, jobs: int = 1) -> Simulation:
         """Run on `frame`, or else on the study's synthetic data."""
-        require_choice("task", self.task, TASKS)
         notes = []
         if frame is None:
             if self.synthetic is None:
@@ -77,7 +84,7 @@ class Study:
             require_choice("synthetic table", self.synthetic, SYNTHETIC)
             frame, notes = SYNTHETIC[self.synthetic](), ["The data are synthetic."]
         try:
-            contest = TASKS[self.task](frame, as_list(self.methods), **self.options)
+            contest = TASKS[self.task](frame, list(map(str, as_list(self.methods))), **self.options)
         except TypeError as error:
             if "argument" not in str(error):
                 raise

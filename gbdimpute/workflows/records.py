@@ -25,6 +25,7 @@ def fill(
     method: str = "chained",
     by: str | None = None,
     delta: Mapping[str, str] | None = None,
+    plot: bool = False,
     **options: Any,
 ) -> Result:
     """Write `filled_1.csv` to `filled_M.csv`, and for chained methods their convergence."""
@@ -41,14 +42,17 @@ def fill(
         notes.append(f"For several tables, '{method}' draws at random in place of its best guess.")
     chains = filling.convergence(imputer) if hasattr(imputer, "trace_") else pd.DataFrame()
     if len(chains) and chains.is_unsettled.any():
+        plot = True
         notes.append(
-            f"Not settled: {listed(chains.column[chains.is_unsettled])}. Raise --iterations."
+            f"Not settled: {listed(chains.column[chains.is_unsettled])}. Leave out any column "
+            "that is computed from others, or raise --iterations."
         )
     with results_folder(out, "fill", notes) as folder:
         for number, table in enumerate(imputer.draws(), 1):
             write_csv(data.as_given(table), folder / f"filled_{number}.csv")
         if len(chains):
             write_csv(chains, folder / "convergence.csv")
+        if len(chains) and plot:  # drawing costs more than most imputations
             filling.plot_convergence(imputer).savefig(folder / "convergence.png")
     rows = [(c.name, c.kind, frame[c.name].isna().sum()) for c in imputer.schema_.columns]
     return Result(pd.DataFrame(rows, columns=["column", "kind", "holes"]), tuple(notes))

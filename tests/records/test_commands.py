@@ -26,7 +26,7 @@ def run(tmp_path, capsys):
 
 
 def test_fill_keeps_every_given_cell_as_written(run):
-    assert run("fill --method pmm --m 3 --delta delay=1 --delta hc:Yes=0.5")[0] == 0
+    assert run("fill --method pmm --m 3 --plot --delta delay=1 --delta hc:Yes=0.5")[0] == 0
     assert (run.out / "convergence.png").exists()
     text = {"dtype": str, "keep_default_na": False}
     given, filled = run.read("../cases", **text), run.read("filled_3", **text)

@@ -92,6 +92,9 @@ def test_bad_recipes_name_the_fault(tmp_path):
         ('task="fill"\nmethods=["mean"]\n[[scenario]]\nrate=20', "0.2 for 20%"),
         ('task="fill"\nmethods=["mean"]\nrepeat=3', "repeat"),
         ('task="estimate"\nmethods=["mi"]', "outcome"),
+        ('task="fill"\nmethods=["mean"]\nrepeats="3"', "whole number"),
+        ('task="fill"\nmethods=["mean"]\n[[scenario]]\ndrivers=["age"]', "each term a number"),
+        ("task=" + "[" * 5000, "mine.toml"),
     ]:
         path.write_text(text, encoding="utf-8")
         with pytest.raises(InputError, match=fault):

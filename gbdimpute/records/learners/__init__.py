@@ -37,14 +37,14 @@ LEARNERS = {
         {"trees": [50, 100, 200, 300], "tried": [*range(3, 11)], "leaf": [1, 5, 10, 20, 30]},
     ),
     "boosting": Learner(
-        f"{__name__}.trees:boosting",
+        f"{__name__}.boosting:Boosting",
         {
             "max_iter": [100, 300, 1000],
             "max_depth": [2, 3, 4, 6, 10],
             "min_samples_leaf": [10, 20, 40, 80],
             "learning_rate": [0.003, 0.01, 0.02, 0.05],
         },
-        {"max_iter": 150},
+        {"max_iter": 150, "max_depth": 4, "learning_rate": 0.05, "early_stopping": False},
     ),
     "bart": Learner(f"{__name__}.trees:Bart", {"trees": [5, 10, 20, 50], "beta": [1.0, 1.5, 2.0]}),
     "network": Learner(
@@ -52,7 +52,7 @@ LEARNERS = {
         {"hidden_layer_sizes": [(n,) for n in range(3, 11)], "alpha": [1e-3, 0.01, 0.1, 1, 10]},
         {"hidden_layer_sizes": (5,), "activation": "logistic", "solver": "lbfgs", "alpha": 1},
     ),
-    "blend": Learner(f"{__name__}.trees:Blend"),
+    "blend": Learner(f"{__name__}.boosting:Blend"),
     "stepwise": Learner(f"{__name__}.linear:Stepwise", {"penalty": [1, 2, 4, 6]}),
     "lasso": Learner(f"{__name__}.linear:Lasso"),
     "tree": Learner(

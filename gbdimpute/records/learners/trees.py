@@ -1,4 +1,4 @@
-"""Classifiers made of many trees."""
+"""Random forests and Bayesian additive regression trees."""
 
 from __future__ import annotations
 
@@ -9,16 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from gbdimpute.errors import InputError
-from gbdimpute.records.learners.adaptive import AdaptiveLogistic
 from gbdimpute.records.learners.base import Classifier, OneAgainstRest
-
-
-def boosting(**settings: Any) -> Any:
-    from sklearn.ensemble import HistGradientBoostingClassifier
-
-    return HistGradientBoostingClassifier(
-        learning_rate=0.05, max_depth=4, early_stopping=False, **settings
-    )
 
 
 class RandomForest(Classifier, ClassifierMixin, BaseEstimator):
@@ -77,29 +68,3 @@ class _BartFit:
 
     def chance(self, X: np.ndarray) -> np.ndarray:
         return self.model.predict(X, type="mean", terms="y_hat", scale="probability")
-
-
-class Blend(Classifier):
-    """The mean probability of boosted trees (counted twice), a random forest and the adaptive
-    logistic model. The last carries smooth effects, and the trees carry the rest. Of a column
-    with holes, boosting sees the values and the other two see only where they are missing."""
-
-    def __init__(self, random_state: int = 0) -> None:
-        self.random_state = random_state
-
-    def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        # A fixed number of rounds is overconfident on small tables and too few for large ones.
-        rounds = int(np.clip(4 * len(y) ** 0.5, 30, 400))
-        self.holed_ = np.isnan(X).any(axis=0)
-        self.boosting_ = boosting(
-            max_iter=rounds, max_features=0.3, l2_regularization=5, random_state=self.random_state
-        ).fit(X, y)
-        others = [RandomForest(random_state=self.random_state), AdaptiveLogistic()]
-        self.others_ = [member.fit(self._flagged(X), y) for member in others]
-
-    def _flagged(self, X: np.ndarray) -> np.ndarray:
-        return np.where(self.holed_, np.isnan(X), np.nan_to_num(X))
-
-    def _chances(self, X: np.ndarray) -> np.ndarray:
-        others = [member.predict_proba(self._flagged(X)) for member in self.others_]
-        return (self.boosting_.predict_proba(X) + np.mean(others, axis=0)) / 2
