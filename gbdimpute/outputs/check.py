@@ -67,25 +67,25 @@ class Validation:
 
     def plot_predictions(self, model: str | None = None) -> Figure:
         """Observed against held-out predicted rates, by default of the recommended model."""
-        from gbdimpute.outputs.figures import predictions
+        from gbdimpute.outputs.figures.accuracy import predictions
 
         return predictions(self, model)
 
     def plot_comparison(self) -> Figure:
         """Each model's error and coverage."""
-        from gbdimpute.outputs.figures import comparison
+        from gbdimpute.outputs.figures.accuracy import comparison
 
         return comparison(self)
 
     def plot_calibration(self) -> Figure:
         """Nominal against achieved coverage, at every level."""
-        from gbdimpute.outputs.figures import calibration
+        from gbdimpute.outputs.figures.accuracy import calibration
 
         return calibration(self)
 
     def plot_learning_curve(self) -> Figure:
         """Error against the number of countries with data."""
-        from gbdimpute.outputs.figures import learning_curve
+        from gbdimpute.outputs.figures.accuracy import learning_curve
 
         return learning_curve(self)
 

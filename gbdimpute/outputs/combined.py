@@ -1,7 +1,5 @@
 """The result of `batch`: tables over all jobs, and the page that links to their folders."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What moved between two runs, and what changed to move it."""
 
-from __future__ import annotations
-
 import html
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -15,7 +13,7 @@ import pandas as pd
 from gbdimpute.errors import InputError
 from gbdimpute.outputs.fit import Fit
 from gbdimpute.outputs.folder import read_records, read_table, write_tables
-from gbdimpute.outputs.wording import number_text, unit_text, years_text
+from gbdimpute.outputs.wording import number_text, setting_text, unit_text, years_text
 
 _ENDS = ("median", "lower", "upper")
 _FIGURES = dict.fromkeys(_ENDS, float)
@@ -222,30 +220,18 @@ def _record_changes(a: dict[str, Any], b: dict[str, Any]) -> pd.DataFrame:
 
 def _facts(run: dict[str, Any]) -> dict[tuple[str, str], str]:
     """Files go by their contents, so one that was only moved or renamed is no change."""
-    inputs, settings = defaultdict(list), dict(run["settings"])
+    inputs, files = defaultdict(list), {each["name"]: "a file" for each in run["inputs"]}
     for each in run["inputs"]:
         inputs[each["role"]].append(f"SHA-256 {each['sha256'][:12]}")
-    for role in inputs.keys() & settings.keys():
-        files = [each["name"] for each in run["inputs"]]
-        given = settings[role] if isinstance(settings[role], list) else [settings[role]]
-        settings[role] = ["a file" if item in files else item for item in given]
     chosen = {name: run[name] for name in ("clusters", "covariates")}
     chosen |= {"name": run["model"], "engine": run["diagnostics"].get("engine")}
     parts = {
         "input": inputs,
-        "setting": settings,
+        "setting": run["settings"],
         "model": run["recipes"].get(run["model"], {}) | chosen,
         "version": run["versions"],
     }
-    return {(kind, name): _text(v) for kind, part in parts.items() for name, v in part.items()}
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, dict):
-        value = [f"{key}={item}" for key, item in sorted(value.items())]
-    if isinstance(value, list):
-        return ", ".join(map(_text, value))
-    return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    return {(k, name): setting_text(v, files) for k in parts for name, v in parts[k].items()}
 
 
 def _heading(what: str, moves: pd.DataFrame) -> str:

@@ -1,7 +1,5 @@
 """A fit's tables for other programs: a formatted workbook, Parquet or CSV."""
 
-from __future__ import annotations
-
 import io
 import math
 from functools import cache

@@ -16,7 +16,7 @@ from gbdimpute.arrays import Floats
 from gbdimpute.errors import InputError
 from gbdimpute.outputs import sensitivity
 from gbdimpute.outputs.totals import COLUMNS, totals
-from gbdimpute.outputs.wording import interval_text, percent_text, unit_text, years_text
+from gbdimpute.outputs.wording import number_text, percent_text, range_text, unit_text, years_text
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -58,12 +58,13 @@ class Fit:
 
     @cached_property
     def draws(self) -> xr.DataArray:
-        """Draw x country, and x year when several were estimated."""
+        """Draw x country, and x year when several were estimated. A copy, safe to change."""
         import xarray as xr
 
         codes, years = np.array(self.units.index, str), self.run["years"]
         draws = xr.DataArray(
-            self.samples.reshape(len(self.samples), len(codes), len(years)),
+            self.samples.reshape(len(self.samples), len(codes), len(years)).copy(),
+            dims=("draw", "country", "year"),
             coords={"draw": np.arange(len(self.samples)), "country": codes, "year": years},
             name="rate",
             attrs={"label": self.run["label"], "units": unit_text(self.run)},
@@ -185,19 +186,19 @@ class Fit:
 
     def plot_map(self, what: str = "estimate", year: int | None = None) -> Figure:
         """A world map of `estimate`, `uncertainty` or `tier`."""
-        from gbdimpute.outputs.figures import world_map
+        from gbdimpute.outputs.figures.maps import world_map
 
         return world_map(self, what, year)
 
     def plot_intervals(self, year: int | None = None) -> Figure:
         """The imputed countries' medians and intervals."""
-        from gbdimpute.outputs.figures import intervals
+        from gbdimpute.outputs.figures.rates import intervals
 
         return intervals(self, year)
 
     def plot_trend(self, *countries: str) -> Figure:
         """Rates over the estimated years: of these countries, else of the world and its regions."""
-        from gbdimpute.outputs.figures import trend
+        from gbdimpute.outputs.figures.rates import trend
 
         return trend(self, countries)
 
@@ -209,8 +210,9 @@ class Fit:
         if self.has_denominators:
             world = self.totals("world").iloc[-1]
             lines.append(
-                f"Overall in {world['year']}: {interval_text(world, 'rate_')} {unit_text(run)}, "
-                f"{percent_text(world['imputed_share'])} of it imputed."
+                f"Overall in {world.year}: {number_text(world.rate_median)} (95% interval "
+                f"{range_text(world.rate_lower, world.rate_upper)}) {unit_text(run)}, "
+                f"{percent_text(world.imputed_share)} of it imputed."
             )
         return "\n".join([*lines, *run["notes"]])
 

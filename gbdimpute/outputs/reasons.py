@@ -93,13 +93,12 @@ def _outside(data: Dataset, used: list[str], years: Floats) -> list[str]:
 def balance(data: Dataset) -> pd.DataFrame:
     """How far the countries without data lie from those with data, in SDs of each covariate."""
     has_data = np.isin(np.arange(len(data.units)), data.row_unit)
-    if data.covariates is None or has_data.all():
-        return pd.DataFrame(
-            {"covariate": pd.Series(dtype=str), "difference": pd.Series(dtype=float)}
-        )
     values = data.covariate_values.mean(axis=1)
-    gap = values[~has_data].mean(axis=0) - values[has_data].mean(axis=0)
     table = pd.DataFrame(
-        {"covariate": data.covariates.names, "difference": gap / (values.std(axis=0) + 1e-12)}
+        {"covariate": pd.Series(data.covariate_names, dtype=str), "difference": 0.0}
     )
+    if has_data.all():
+        return table[:0]
+    gap = values[~has_data].mean(axis=0) - values[has_data].mean(axis=0)
+    table["difference"] = gap / (values.std(axis=0) + 1e-12)
     return table.sort_values("difference", key=np.abs, ascending=False, ignore_index=True)

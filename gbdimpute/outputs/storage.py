@@ -1,7 +1,5 @@
 """A fit as one netCDF file: labelled draws for any reader, and all that `load` needs besides."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import json

@@ -58,16 +58,10 @@ def range_text(lower: float, upper: float) -> str:
     return f"{number_text(lower)} to {number_text(upper)}"
 
 
-def interval_text(row: Any, prefix: str = "") -> str:
-    median, lower, upper = (number_text(row[prefix + end]) for end in ("median", "lower", "upper"))
-    return f"{median} (95% interval {lower} to {upper})"
-
-
 def unit_text(run: dict[str, Any]) -> str:
     if run["per"] is None:
-        return {1: "as a proportion", 100: "percent"}.get(
-            run.get("whole") or 0, "in the input's unit"
-        )
+        shares = {1: "as a proportion", 100: "percent"}
+        return shares.get(run.get("whole") or 0, "in the input's unit")
     return f"per {run['per']:,.10g} {run['denominator']}"
 
 
@@ -82,6 +76,16 @@ def title_text(run: dict[str, Any]) -> str:
     if label in reference.EXAMPLES and str(reference.example(label)) in sources:
         return re.sub(r", \d{4} to \d{4}$", "", reference.EXAMPLES[label].label)
     return UNNAMED if label.casefold() in ("", "value", "data", "the data", "dataframe") else label
+
+
+def setting_text(value: Any, files: dict[str, str]) -> str:
+    """With what to call each of the run's `files`."""
+    if isinstance(value, dict):
+        value = [f"{name}={item}" for name, item in sorted(value.items())]
+    if isinstance(value, list):
+        return ", ".join(setting_text(item, files) for item in value)
+    text = "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    return files.get(text, text)
 
 
 def file_text(path: object) -> str:

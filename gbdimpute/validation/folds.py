@@ -20,9 +20,7 @@ CURVE_STEP, CURVE_SMALLEST = 5, 15
 
 
 def leave_one_out(method: Method, seed: int) -> pd.DataFrame:
-    table = score_rows(method.data, method.data.row_unit, method.leave_one_out(), seed)
-    table.insert(0, "model", method.recipe.label)
-    return table
+    return _scored(method, method.data.row_unit, method.leave_one_out(), seed)
 
 
 def held_out(method: Method, fold: Ints, seed: int) -> pd.DataFrame:
@@ -30,7 +28,11 @@ def held_out(method: Method, fold: Ints, seed: int) -> pd.DataFrame:
     values = np.empty((len(fold), len(SCORES)))
     for each in np.unique(fold[fold >= 0]):
         values[fold == each] = method.predict(fold == each, rough=True).values
-    table = score_rows(method.data, fold, Quantiles(values[fold >= 0]), seed)
+    return _scored(method, fold, Quantiles(values[fold >= 0]), seed)
+
+
+def _scored(method: Method, fold: Ints, predicted: Quantiles, seed: int) -> pd.DataFrame:
+    table = score_rows(method.data, fold, predicted, seed)
     table.insert(0, "model", method.recipe.label)
     return table
 

@@ -63,13 +63,11 @@ def judge(
         f"and its 95% intervals held {coverage[choice]:.0%} of the values.",
     ]
     if not beats_median:
-        lead = (
-            "Nothing beats" if error[baseline] <= error[models].min() else "Nothing clearly beats"
-        )
+        clearly = "" if error[baseline] <= error[models].min() else " clearly"
         sentences.insert(
             0,
-            f"{lead} a simple median of all {places} here, so differences between imputed "
-            f"{places} should not be quoted as findings.",
+            f"Nothing{clearly} beats a simple median of all {places} here, so differences between "
+            f"imputed {places} should not be quoted as findings.",
         )
     if rivals := [model for model in models if model != choice]:
         sentences.append(f"Its error is {versus(choice, error[rivals].idxmin())}.")

@@ -1,7 +1,5 @@
 """`batch`: many diseases, each in its own folder, and tables over them all."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 import shutil

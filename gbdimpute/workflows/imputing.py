@@ -86,9 +86,7 @@ def fitted(method: Method, loaded: Loaded, run: dict[str, Any]) -> Fit:
             f"{fixed} countries' figures come with no error and stay fixed, in the totals too."
         )
     model = {
-        "model": recipe.label,
-        "method": recipe.method,
-        "clusters": list(clusters_of(recipe, data)),
+        **described(method),
         "covariates": explanation.covariates,
         "priors": method.model.priors() if isinstance(method, Bayesian) else {},
         "diagnostics": posterior.diagnostics,
@@ -106,6 +104,12 @@ def fitted(method: Method, loaded: Loaded, run: dict[str, Any]) -> Fit:
         posterior=posterior.parameters,
         run=run | model,
     )
+
+
+def described(method: Method) -> dict[str, Any]:
+    recipe = method.recipe
+    clusters = list(clusters_of(recipe, method.data))
+    return {"model": recipe.label, "method": recipe.method, "clusters": clusters}
 
 
 def _own_order(data: Dataset, count: int) -> np.ndarray:

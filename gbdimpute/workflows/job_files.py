@@ -1,7 +1,5 @@
 """From a job file, or one long table, to a list of checked jobs."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """One job of a batch: what it depends on, and how it fills its own folder."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Mapping

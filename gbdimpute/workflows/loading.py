@@ -1,7 +1,5 @@
 """From the user's files and options to a checked data set."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

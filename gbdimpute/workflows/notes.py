@@ -20,10 +20,8 @@ def default_year(rows: pd.DataFrame, covariates: pd.DataFrame) -> tuple[int, str
 def time_note(rows: pd.DataFrame, years: tuple[int, ...]) -> str:
     first, last = rows["year"].min(), rows["year"].max()
     others = int((~rows["year"].isin(years)).sum())
-    note = f"The data are from {first}" + (f" to {last}" if last > first else "")
-    if others:
-        note += f"; {others:,} rows are from other years and count through the time trend"
-    return note + "."
+    note = f"The data are from {first}" + f" to {last}" * int(last > first)
+    return note + f"; {others:,} rows are from other years than estimated" * bool(others) + "."
 
 
 def covariate_note(long: pd.DataFrame, count: int, years: tuple[int, ...]) -> str:

@@ -130,7 +130,7 @@ def listed(value: Any) -> list[Any]:
 
 def checked(given: Mapping[str, Any], rules: Rules) -> tuple[dict[str, Any], list[str]]:
     """The sound settings, and a fault for each of the others."""
-    sound, faults = {}, []
+    sound, faults = {}, list[str]()
     for name, value in given.items():
         try:
             sound[name] = _checked(name, value, rules)

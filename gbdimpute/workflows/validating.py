@@ -18,7 +18,7 @@ from gbdimpute.progress import track
 from gbdimpute.validation import folds
 from gbdimpute.validation.summaries import coverage_by_group, summarise
 from gbdimpute.validation.verdict import judge
-from gbdimpute.workflows.imputing import fitted
+from gbdimpute.workflows.imputing import described, fitted
 from gbdimpute.workflows.loading import Loaded, load
 from gbdimpute.workflows.options import Options, listed
 from gbdimpute.workflows.record import record
@@ -94,7 +94,7 @@ def validated(
         units=units,
         ledger=loaded.ledger,
         decisions=pd.concat([loaded.decisions, *decisions], ignore_index=True).fillna(""),
-        run=run,
+        run=run | {"compared": [described(method) for method in methods]},
     )
 
 

@@ -1,7 +1,5 @@
 """Running jobs: in this process, in joblib's workers or on a Dask cluster."""
 
-from __future__ import annotations
-
 import os
 import signal
 import threading

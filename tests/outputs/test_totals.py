@@ -39,6 +39,13 @@ def test_joint_draws_make_totals_wider_than_independent_ones(fit):
     assert logs.sum(axis=1).var() > 1.5 * logs.var(axis=0).sum()
 
 
+def test_arithmetic_on_the_draws_in_place_changes_no_total():
+    fit = districts.fit()
+    before, draws = fit.totals(), fit.draws
+    draws *= 1000
+    pd.testing.assert_frame_equal(fit.totals(), before)
+
+
 def test_a_dominant_country_is_named(fit):
     groups = pd.Series({"IND": "a", "BTN": "a", "AUS": "b"}, name="mine")
     assert fit.totals(groups)["driven_by"].tolist() == ["IND", ""]

@@ -1,13 +1,12 @@
 """How well the models predicted countries that they had not seen."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from gbdimpute.errors import InputError
+from gbdimpute.outputs.check import Validation
 from gbdimpute.outputs.figures.canvas import (
     BLUE,
     FAINT,
@@ -23,9 +22,6 @@ from gbdimpute.outputs.figures.canvas import (
     whiskers,
 )
 from gbdimpute.outputs.wording import number_text, percent_text, places_text, unit_text
-
-if TYPE_CHECKING:
-    from gbdimpute.outputs.check import Validation
 
 _MOST_WHISKERS = 400
 _MOST_VECTOR_POINTS = 1500
@@ -56,14 +52,9 @@ def predictions(check: Validation, model: str | None = None) -> Chart:
         whiskers(axes, (observed, observed), list(ends), color=GREY, lw=0.6, alpha=0.35)
     axes.plot(axes.get_xlim(), axes.get_xlim(), color=GREY, lw=0.8, ls="--")
     is_dense = len(rows) > _MOST_VECTOR_POINTS
-    style: dict[str, Any] = {
-        "ms": 2 if is_dense else 4,
-        "mew": 0,
-        "alpha": 0.85,
-        "rasterized": is_dense,
-    }
+    style: dict[str, Any] = {"ms": 2 if is_dense else 4, "mew": 0, "rasterized": is_dense}
     handles = [
-        axes.plot(observed[chosen], median[chosen], marker, color=colour, **style)[0]
+        axes.plot(observed[chosen], median[chosen], marker, color=colour, alpha=0.85, **style)[0]
         for chosen, marker, colour in ((is_inside, "o", BLUE), (~is_inside, "D", ORANGE))
     ]
     limits = "; below a limit at 0" * bool(has_limits)

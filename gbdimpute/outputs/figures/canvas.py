@@ -139,11 +139,6 @@ def row_labels(axes: Axes, labels: Sequence[str], size: float = FONT) -> None:
     axes.set_yticks([])
     axes.spines["left"].set_visible(False)
     place = axes.get_yaxis_transform()
+    style: dict[str, Any] = {"ha": "right", "va": "center_baseline", "size": size, "color": INK}
     for row, label in enumerate(labels):
-        style: dict[str, Any] = {
-            "ha": "right",
-            "va": "center_baseline",
-            "fontsize": size,
-            "color": INK,
-        }
         axes.text(-0.02, row, literal(label), transform=place, **style)

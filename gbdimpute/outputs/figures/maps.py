@@ -1,11 +1,8 @@
 """Maps of the estimate, its uncertainty and its evidence."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,11 +17,9 @@ from gbdimpute import reference
 from gbdimpute.arrays import Floats
 from gbdimpute.errors import InputError
 from gbdimpute.outputs.figures.canvas import GREY, INK, Chart, tick_text
+from gbdimpute.outputs.fit import Fit
 from gbdimpute.outputs.reasons import TIERS
 from gbdimpute.outputs.wording import capitalised, places_text, title_text, unit_text
-
-if TYPE_CHECKING:
-    from gbdimpute.outputs.fit import Fit
 
 Classes = tuple[pd.Series, dict[str, str]]  # each unit's class, and each class's colour in order
 

@@ -1,9 +1,6 @@
 """Estimates with their intervals, across countries and over years."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,6 +17,7 @@ from gbdimpute.outputs.figures.canvas import (
     tick_text,
     whiskers,
 )
+from gbdimpute.outputs.fit import Fit
 from gbdimpute.outputs.wording import (
     group_text,
     number_text,
@@ -28,9 +26,6 @@ from gbdimpute.outputs.wording import (
     unit_text,
     years_text,
 )
-
-if TYPE_CHECKING:
-    from gbdimpute.outputs.fit import Fit
 
 MOST_NAMES = 200
 MOST_PANELS = 12

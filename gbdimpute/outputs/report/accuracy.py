@@ -1,5 +1,7 @@
 """The tables of held-out accuracy."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -17,12 +19,7 @@ from gbdimpute.outputs.report.blocks import (
     table,
 )
 from gbdimpute.outputs.report.terms import covariate_text, model_text
-from gbdimpute.outputs.wording import (
-    capitalised,
-    percent_text,
-    places_text,
-    unit_text,
-)
+from gbdimpute.outputs.wording import capitalised, percent_text, places_text, unit_text
 from gbdimpute.validation.summaries import SIGNIFICANT
 
 HOLD_OUTS = {"region": "a whole region", "poorer": "the poorer countries"}
@@ -76,15 +73,9 @@ def further_checks(check: Validation, shown: str) -> list[Block]:
     run, stress, selection = check.run, check.stress, check.selection
     model = shown if shown in set(check.scores["model"]) else check.verdict.model
     parts = by_income(check.coverage[check.coverage["model"] == model])
-    places = capitalised(places_text(run))
     blocks = table(
         f"Does “{model}” hold everywhere?",
-        {
-            "Group": groups(run, parts),
-            places: counts(parts["n"]),
-            "Typical error, as a factor": numbers(np.exp(parts["mae_log"])),
-            "Coverage": _coverage(parts),
-        },
+        {"Group": groups(run, parts)} | _scores(run, parts),
         f"In a small group, one miss moves the coverage a long way. {_LOW}",
     )
     if len(stress):
@@ -93,9 +84,7 @@ def further_checks(check: Validation, shown: str) -> list[Block]:
             {
                 "Left out": [capitalised(HOLD_OUTS.get(name, name)) for name in stress["held_out"]],
                 "Model": stress["model"],
-                places: counts(stress["n"]),
-                "Typical error, as a factor": numbers(np.exp(stress["mae_log"])),
-                "Coverage": _coverage(stress),
+                **_scores(run, stress),
             },
             "Data are seldom missing at random, so these tests may be nearer the real task. "
             f"Poorer means low or lower-middle income. {_LOW}",
@@ -132,6 +121,14 @@ def covers_too_few(scores: pd.DataFrame) -> pd.Series:
     return scores["coverage"] < 0.95 - 2 * np.sqrt(0.95 * 0.05 / scores["n"])
 
 
+def _scores(run: dict[str, Any], scores: pd.DataFrame) -> dict[str, list[Cell]]:
+    return {
+        capitalised(places_text(run)): counts(scores["n"]),
+        "Typical error, as a factor": numbers(np.exp(scores["mae_log"])),
+        "Coverage": _coverage(scores),
+    }
+
+
 def _coverage(scores: pd.DataFrame) -> list[Cell]:
     return [
         Cell("▼ " * is_low + percent_text(share), is_flagged=is_low)
@@ -143,18 +140,16 @@ def _pairs(title: str, pairs: pd.DataFrame, first: str, *, is_folded: bool) -> l
     ends = ["mean_difference", "difference_lower", "difference_upper"]
     pairs, is_turned = pairs.copy(), pairs["model_b"] == first
     pairs.loc[is_turned, ends] = -pairs.loc[is_turned, [ends[0], ends[2], ends[1]]].to_numpy()
-    pairs.loc[is_turned, ["model_a", "model_b"]] = pairs.loc[
-        is_turned, ["model_b", "model_a"]
-    ].to_numpy()
+    pairs.loc[is_turned, "model_b"] = pairs["model_a"]
+    pairs.loc[is_turned, "model_a"] = first
+    scale = "" if is_folded or pairs.empty else f"{pairs['scale'].iloc[0]} "
     p = pairs["p_bonferroni"]
     return table(
         title,
         {
             "Pair": [f"{a} minus {b}" for a, b in pairs[["model_a", "model_b"]].to_numpy()],
             "Scale": pairs["scale"] if is_folded else [""] * len(pairs),
-            "Difference in error"
-            if is_folded or pairs.empty
-            else f"Difference in {pairs['scale'].iloc[0]} error": estimates(pairs, *ends),
+            f"Difference in {scale}error": estimates(pairs, *ends),
             "Adjusted p": [Cell("<0.001" if each < 0.001 else f"{each:.2g}") for each in p],
             "Reading": [
                 f"{name} is better" if name else _UNSETTLED[each < SIGNIFICANT]

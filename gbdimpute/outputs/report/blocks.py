@@ -1,7 +1,5 @@
 """The pieces that a page is made of. All hold plain text, which the template escapes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar

@@ -112,12 +112,8 @@ def _reasons(run: dict[str, Any], row: Any, evidence: str, names: dict[str, str]
     if row.borrows_from:
         donors = [each.rsplit(" ", 1) for each in row.borrows_from.split("; ")]
         shares = list_text(f"{names.get(each[0], each[0])} ({each[-1]})" for each in donors)
-        is_median = run["method"] == "median"
-        lead = (
-            "The median counts its sources equally, among them"
-            if is_median
-            else "It borrows most from"
-        )
+        equally = "The median counts its sources equally, among them"
+        lead = equally if run["method"] == "median" else "It borrows most from"
         reasons.append(f"{lead} {shares}.")
     if row.extrapolated:
         outside = "; ".join(covariate_text(run, name) for name in row.outside_data.split("; "))

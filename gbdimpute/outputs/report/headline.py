@@ -74,16 +74,12 @@ def headline(fit: Fit | None, check: Validation | None, totals: pd.DataFrame | N
 
 
 def _verdict(fit: Fit | None, check: Validation | None) -> list[Text]:
+    source = [_source(fit)] if fit else []
     if check is None:
-        assert fit is not None
         untested = "This page has no test of the model against held-out data."
-        return [
-            Text(f"{untested} Run gbdimpute validate before quoting it.", "warning"),
-            _source(fit),
-        ]
-    verdict, best = Text(str(check.verdict), "lead"), check.verdict.model
-    if not check.verdict.beats_median:
-        verdict = Text(verdict.text, "lead warning")
+        return [Text(f"{untested} Run gbdimpute validate before quoting it.", "warning"), *source]
+    best = check.verdict.model
+    verdict = Text(str(check.verdict), "lead" if check.verdict.beats_median else "lead warning")
     if fit is None:
         return [verdict, Text("This validation made no estimates. Run gbdimpute impute for them.")]
     model, warnings = fit.run["model"], []
@@ -94,7 +90,7 @@ def _verdict(fit: Fit | None, check: Validation | None) -> list[Text]:
         if model not in set(check.scores["model"]):
             text += f" The validation did not test “{model}”."
         warnings.append(f"{text} To get the recommended ones, choose that model with --model.")
-    return [*(Text(text, "warning") for text in warnings), verdict, _source(fit)]
+    return [*(Text(text, "warning") for text in warnings), verdict, *source]
 
 
 def _data(run: dict[str, Any]) -> list[str]:

@@ -40,12 +40,11 @@ _INTERVALS = {
 def methods(fit: Fit | None, check: Validation | None) -> list[Block]:
     paragraphs = [_data(fit), _model(fit), _results(fit)] if fit else []
     paragraphs += [_validation(check, fit)] if check else []
-    result = fit or check
-    assert result is not None
-    versions = result.run["versions"]
+    run = fit.run if fit else check.run if check else {}
+    versions = run["versions"]
     software = (
         f"We used gbdimpute {versions['gbdimpute']} in Python {versions['python']}, with seed "
-        f"{result.run['seed']}. It builds on McDonald et al. (2015), “Data-driven methods for "
+        f"{run['seed']}. It builds on McDonald et al. (2015), “Data-driven methods for "
         "imputing national-level incidence in global burden of disease studies”."
     )
     texts = [*(" ".join(sentences) for sentences in paragraphs), software]
@@ -118,9 +117,7 @@ def _model(fit: Fit) -> Iterator[str]:
     by_prior: dict[str, list[str]] = {}
     for name, prior in priors.items():
         by_prior.setdefault(prior, []).append(name)
-    if "flat" in by_prior and set(by_prior["flat"]) == {
-        n for n in priors if not n.startswith("sd_")
-    }:
+    if by_prior.get("flat") == [name for name in priors if not name.startswith("sd_")]:
         by_prior["flat"] = ["the intercept", "the coefficients"][: len(by_prior["flat"])]
     listed = "; ".join(f"{prior} for {list_text(each)}" for prior, each in by_prior.items())
     has_shares = any(prior.startswith("share") for prior in by_prior)

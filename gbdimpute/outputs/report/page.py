@@ -24,13 +24,11 @@ def write_report(path: str | Path, fit: Fit | None, check: Validation | None) ->
 
 
 def render(fit: Fit | None, check: Validation | None) -> str:
-    if fit is not None:
-        run, model = fit.run, fit.run["model"]
-    elif check is not None:
-        run, model = check.run, check.verdict.model
-        fit = check.fits.get(model)
-    else:
-        raise ValueError("A report needs a fit or a validation.")
+    fit = fit or (check.fits.get(check.verdict.model) if check else None)
+    result = fit or check
+    assert result is not None, "a report needs a fit or a validation"
+    run = result.run
+    model = check.verdict.model if check and not fit else run["model"]
     latest = fit and fit.in_year()
     totals = burden.totals(latest) if latest and latest.has_denominators else None
     others = {name: each.in_year() for name, each in check.fits.items()} if check else {}
@@ -42,8 +40,8 @@ def render(fit: Fit | None, check: Validation | None) -> str:
         "sensitivity": ("Missing data", latest and burden.sensitivity(latest)),
         "countries": (capitalised(places_text(run)), fit and [country_table(fit)]),
         "checks": ("Further checks", check and accuracy.further_checks(check, model)),
-        "diagnostics": ("Diagnostics", provenance.diagnostics(fit, check)),
-        "ledger": ("Ledger", provenance.ledger(fit or check)),
+        "diagnostics": ("Diagnostics", provenance.diagnostics(result)),
+        "ledger": ("Ledger", provenance.ledger(result)),
         "methods": ("Methods", methods(fit, check) + checklist(fit, check)),
     }
     return filled(

@@ -5,15 +5,13 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import matplotlib
+from matplotlib.figure import Figure
 
-from gbdimpute.outputs import figures
 from gbdimpute.outputs.check import Validation
-from gbdimpute.outputs.figures.canvas import Chart
 from gbdimpute.outputs.figures.maps import has_map
 from gbdimpute.outputs.fit import Fit
 from gbdimpute.outputs.report.blocks import Block, Picture
@@ -27,13 +25,12 @@ _DRAWING = threading.Lock()
 def pictures(fit: Fit | None, check: Validation | None, model: str) -> list[Block]:
     """Drawn with matplotlib's own defaults, whatever style the user has set."""
     style: Any = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"} | _SVG
-    wanted = [*(_of_fit(fit) if fit else ()), *(_of_check(check, model) if check else ())]
     with _DRAWING, matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        return [_picture(draw(), caption) for draw, caption in wanted]
+        return [*(_of_fit(fit) if fit else ()), *(_of_check(check, model) if check else ())]
 
 
-def _of_fit(fit: Fit) -> Iterator[tuple[Callable[[], Chart], str]]:
+def _of_fit(fit: Fit) -> Iterator[Picture]:
     place = places_text(fit.run, 1)
     if has_map(fit):
         captions = {
@@ -44,43 +41,38 @@ def _of_fit(fit: Fit) -> Iterator[tuple[Callable[[], Chart], str]]:
             "tier": f"Where the evidence comes from. In yellow to brown, the {place} has no data "
             "of its own.",
         }
-        for what, caption in captions.items():
-            yield partial(figures.world_map, fit, what), caption
-    yield (
-        partial(figures.intervals, fit),
-        "Highest first. Where the lines overlap, the order should not be read as a ranking.",
-    )
+        yield from (_picture(fit.plot_map(what), caption) for what, caption in captions.items())
+    caption = "Highest first. Where the lines overlap, the order should not be read as a ranking."
+    yield _picture(fit.plot_intervals(), caption)
     if len(fit.run["years"]) > 1 and fit.has_denominators:
-        yield partial(figures.trend, fit), "Years without data follow the model, not a measurement."
+        yield _picture(fit.plot_trend(), "Years without data follow the model, not a measurement.")
 
 
-def _of_check(check: Validation, model: str) -> Iterator[tuple[Callable[[], Chart], str]]:
-    place = places_text(check.run, 1)
-    shown = model if model in set(check.scores["model"]) else None
-    yield (
-        partial(figures.predictions, check, shown),
-        f"Each value was predicted without any data from its {place}. A perfect prediction lies "
-        "on the dashed line.",
+def _of_check(check: Validation, model: str) -> Iterator[Picture]:
+    yield _picture(
+        check.plot_predictions(model if model in set(check.scores["model"]) else None),
+        f"Each value was predicted without any data from its {places_text(check.run, 1)}. A "
+        "perfect prediction lies on the dashed line.",
     )
-    yield (
-        partial(figures.calibration, check),
+    yield _picture(
+        check.plot_calibration(),
         "A line in the grey band is right, within chance. Below it the intervals are too narrow, "
         "and above it too wide.",
     )
-    yield (
-        partial(figures.comparison, check),
+    yield _picture(
+        check.plot_comparison(),
         "Lines are 95% intervals of the error. They can overlap even where one model is reliably "
         "better: the paired differences decide that.",
     )
     if len(check.learning_curve):
-        yield (
-            partial(figures.learning_curve, check),
+        yield _picture(
+            check.plot_learning_curve(),
             "The model was fitted to random subsets of the data and predicted the rest. The band "
             "holds 95% of the subsets, and widens at the right, where few are left to predict.",
         )
 
 
-def _picture(chart: Chart, caption: str) -> Picture:
+def _picture(chart: Figure, caption: str) -> Picture:
     buffer = io.StringIO()
     undated = {"Date": None, "Creator": None}
     chart.savefig(buffer, format="svg", dpi=200, transparent=True, metadata=undated)

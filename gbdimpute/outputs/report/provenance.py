@@ -10,7 +10,7 @@ from gbdimpute.outputs.check import Validation
 from gbdimpute.outputs.fit import Fit
 from gbdimpute.outputs.report.blocks import Block, Cell, Text, counts, estimates, table
 from gbdimpute.outputs.report.terms import term_text
-from gbdimpute.outputs.wording import capitalised, file_text, list_text
+from gbdimpute.outputs.wording import capitalised, file_text, list_text, setting_text
 
 SHARE_PRIOR = (
     "share(w) is half-normal with scale w times s, where s² is common to those terms and "
@@ -27,17 +27,16 @@ _DIAGNOSTICS = {
 }
 
 
-def diagnostics(fit: Fit | None, check: Validation | None) -> list[Block]:
-    result = fit or check
-    assert result is not None
-    run, blocks = result.run, _of_model(fit) if fit else []
+def diagnostics(result: Fit | Validation) -> list[Block]:
+    run = result.run
     notes = [note.removesuffix(".") + "." for note in run["notes"]]
     decisions = result.decisions[result.decisions["decision"] != "noted"]
     settings = {name: value for name, value in run["settings"].items() if value not in ({}, [])}
+    files = {each["name"]: file_text(each["name"]) for each in run["inputs"]}
     versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
     return [
         *(Text(note, "item") for note in notes),
-        *blocks,
+        *(_of_model(result) if isinstance(result, Fit) else []),
         *table(
             f"Automatic decisions ({len(decisions):,})",
             {capitalised(name): decisions[name] for name in decisions},
@@ -46,21 +45,20 @@ def diagnostics(fit: Fit | None, check: Validation | None) -> list[Block]:
         ),
         *table(
             "Settings",
-            {"Option": settings, "Value": [_setting(run, value) for value in settings.values()]},
+            {
+                "Option": settings,
+                "Value": [setting_text(each, files) for each in settings.values()],
+            },
             f"Run with {versions}.",
             is_folded=True,
         ),
     ]
 
 
-def ledger(result: Fit | Validation | None) -> list[Block]:
+def ledger(result: Fit | Validation) -> list[Block]:
     """A count of all rows, and a list of those not used as they came, the set-aside first."""
-    assert result is not None
-    rows, inputs = (
-        result.ledger,
-        pd.DataFrame(result.run["inputs"], columns=["role", "name", "sha256"]),
-    )
-    rows = rows.assign(rows=row_counts(rows))
+    inputs = pd.DataFrame(result.run["inputs"], columns=["role", "name", "sha256"])
+    rows = result.ledger.assign(rows=row_counts(result.ledger))
     tally = rows.groupby(["file", "status"], sort=False)["rows"].sum().reset_index()
     changed = rows[rows["status"] != "used"]
     changed = changed.sort_values("status", key=lambda status: status != "set aside", kind="stable")
@@ -116,9 +114,7 @@ def _of_model(fit: Fit) -> list[Block]:
         return []
     checks = run["diagnostics"]
     meanings = [
-        f"Standard deviation: {term_text(run, name[3:])}"
-        if name.startswith("sd_")
-        else term_text(run, name)
+        "Standard deviation: " * name.startswith("sd_") + term_text(run, name.removeprefix("sd_"))
         for name in rows["parameter"]
     ]
     has_shares = rows["prior"].str.startswith("share").any()
@@ -147,11 +143,3 @@ def _figure(value: Any) -> str:
     if not isinstance(value, int | float):
         return str(value)
     return f"{value:,.0f}" if value >= 100 else f"{value:.4g}"
-
-
-def _setting(run: dict[str, Any], value: Any) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{name} = {item}" for name, item in value.items())
-    if isinstance(value, list):
-        return ", ".join(_setting(run, item) for item in value)
-    return file_text(value) if any(each["name"] == value for each in run["inputs"]) else str(value)

@@ -8,6 +8,7 @@ from gbdimpute.outputs.wording import SHORTCUTS, grouping_text, list_text, place
 
 _METHODS = {
     "gp": "a model that borrows from {places} alike in place and circumstances",
+    "stack": "an average of gp and randomised trees",
     "random": "a model that borrows from {places} in the same {cluster}",
     "mixed": "a model that borrows from the same {cluster} and from selected covariates",
     "median": "the median of the {places} with data in the same {cluster}",
@@ -37,20 +38,15 @@ def recipe_of(run: dict[str, Any]) -> dict[str, Any]:
 
 
 def model_text(run: dict[str, Any], model: str) -> str:
-    """The baselines beside a fit have no recipe in its run, so their names are read."""
-    places, name = places_text(run), model.removesuffix(" (corrected)")
-    recipe = run["recipes"].get(name, {"method": name, "cluster": []})
-    clusters = run["clusters"] if run.get("model") == model else recipe["cluster"]
-    if name == "global_median" or (recipe["method"], clusters) == ("median", ["world"]):
+    """A fit's run describes its own model, and a validation's those that it compared."""
+    about = next(each for each in run.get("compared", [run]) if each["model"] == model)
+    method, places = about["method"], places_text(run)
+    if (method, about["clusters"]) == ("median", ["world"]):
         return f"the median of all {places} with data"
-    if not clusters and run["who_members"]:
-        clusters = ["gems_cluster" if recipe["method"] == "median" else "who_subregion"]
-    cluster = list_text(map(grouping_text, clusters)) or "group"
-    text = _METHODS.get(recipe["method"], "the method " + recipe["method"])
-    text = text.format(places=places, cluster=cluster)
-    if name == model and recipe.get("interval") in SHORTCUTS:
-        text += f", with {SHORTCUTS[recipe['interval']]}"
-    return text
+    cluster = list_text(map(grouping_text, about["clusters"]))
+    shortcut = SHORTCUTS.get(run["recipes"].get(model, {}).get("interval"))
+    text = _METHODS[method].format(places=places, cluster=cluster)
+    return f"{text}, with {shortcut}" if shortcut else text
 
 
 def term_text(run: dict[str, Any], term: str) -> str:
