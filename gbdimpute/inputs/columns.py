@@ -138,8 +138,8 @@ def _several(table: Table, role: str, names: Sequence[str]) -> str:
 def _value_column(table: Table, free: list[str], has_counts: bool, has_cases: bool) -> str | None:
     if value := first(free, vocabulary.VALUES):
         return value
-    dimensions = [name for names in vocabulary.DIMENSIONS.values() for name in names]
-    others = [c for c in free if fold(c) not in dimensions and not vocabulary.IDS.search(words(c))]
+    others = [c for c in free if fold(c) not in vocabulary.DIMENSION_NAMES]
+    others = [c for c in others if not vocabulary.IDS.search(words(c))]
     candidates = [name for name in others if table.is_numeric(name)]
     if len(estimate := among(candidates, ["estimate"])) == 1 and first(free, ["method"]):
         return estimate[0]

@@ -5,10 +5,11 @@ from __future__ import annotations
 import csv
 import io
 import itertools
+import operator
 import re
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,12 +17,12 @@ import pyarrow as pa
 from pyarrow import csv as arrow
 
 from gbdimpute.errors import InputError
-from gbdimpute.inputs.formats import read_text
+from gbdimpute.inputs.formats import SAVE_AS_UTF8, read_text
 from gbdimpute.inputs.messages import at
+from gbdimpute.inputs.numerals import TEXT
 
 _SAMPLE = 300_000  # characters
 _REPEATING = re.compile(r"[^\W\d]{3}|^\s*(19|20)\d\d\s*$")  # words and years
-_UNCLOSED = "a quotation mark is never closed. Close it."
 _LABELS = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -31,8 +32,6 @@ def read_delimited(path: Path) -> tuple[pd.DataFrame, str]:
     if not sample.strip():
         raise InputError(f"{path.name}: the file is empty. It needs a header and data rows.")
     separator, rows = _dialect(sample)
-    if row := _runaway_quote(sample, separator):
-        raise InputError(f"{at(path.name, [row])}: {_UNCLOSED}")
     source: Path | pa.BufferReader = path
     # Arrow takes no space between a separator and a quote, and wants a last line ended.
     is_spaced = f'{separator} "' in sample and f'{separator}"' not in sample
@@ -63,35 +62,40 @@ def read_delimited(path: Path) -> tuple[pd.DataFrame, str]:
             arrow.ConvertOptions(column_types=types),
         )
         odd = {row: next(_reader(line, separator), []) for row, line in ragged.items()}
-    except (pa.ArrowInvalid, csv.Error, UnicodeDecodeError):
-        read_text(path)  # names the row if the encoding is at fault
-        raise InputError(f"{path.name}: {_UNCLOSED}") from None
+    except (pa.ArrowInvalid, csv.Error, UnicodeDecodeError) as error:
+        _check_quotes(path, separator, is_spaced)
+        raise InputError(f"{path.name}: cannot be read ({error}). {SAVE_AS_UTF8}") from None
     table = _with_rows(table, odd) if odd else table
-    grid = table.to_pandas(
-        types_mapper={pa.string(): pd.ArrowDtype(pa.string())}.get, use_threads=False
-    )
+    if any(_has_line_break(chunk) for column in table.columns for chunk in column.chunks):
+        _check_quotes(path, separator, is_spaced)
+    grid = table.to_pandas(types_mapper={pa.string(): TEXT}.get, use_threads=False)
     grid.columns, grid.index = pd.RangeIndex(grid.shape[1]), pd.RangeIndex(1, len(grid) + 1)
-    last = [column[-1].as_py() for column in table.columns]
-    if any("\n" in cell or "\r" in cell for cell in last) and read_text(path).count('"') % 2:
-        raise InputError(f"{at(path.name, [len(grid)])}: {_UNCLOSED}")
     return grid, separator
 
 
-def _reader(text: str, separator: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+def _reader(text: str, separator: str, **style: Any) -> Any:
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+    return csv.reader(lines, delimiter=separator, **style)
 
 
-def _runaway_quote(sample: str, separator: str) -> int | None:
-    """The line of a quotation mark left open, which would swallow rows up to the next one."""
-    reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, strict=True)
+def _has_line_break(cells: pa.Array) -> bool:
+    texts = cells.dictionary if cells.type == _LABELS else cells
+    content = texts.buffers()[2].to_pybytes()
+    return b"\n" in content or b"\r" in content
+
+
+def _check_quotes(path: Path, separator: str, is_spaced: bool) -> None:
+    """Refuse a quotation mark left open. Arrow lets it swallow the rows up to the next one."""
+    reader = _reader(read_text(path) + "\n\n", separator, strict=True, skipinitialspace=is_spaced)
     while True:
         start = reader.line_num + 1
         try:
             if next(reader, None) is None:
-                return None
-        except csv.Error as error:
-            if reader.line_num > start and "expected after" in str(error):
-                return start
+                return
+        except csv.Error:
+            if reader.line_num > start:
+                where = at(path.name, [start])
+                raise InputError(f"{where}: a quotation mark is never closed. Close it.") from None
 
 
 def _dialect(sample: str) -> tuple[str, list[list[str]]]:
@@ -106,7 +110,9 @@ def _dialect(sample: str) -> tuple[str, list[list[str]]]:
         except csv.Error:
             continue
         for width, count in Counter(len(row) for row in rows if len(row) > 1).most_common(1):
-            if count > len(best[1]):
+            # Titles and decimal commas can outvote a header, but they cannot split it.
+            is_headed = 2 * len(best[1]) > count and separator not in "".join(best[1][0])
+            if count > len(best[1]) and not is_headed:
                 best = (separator, [row for row in rows if len(row) == width])
     return best if best[1] else (",", [[""]])
 
@@ -117,19 +123,16 @@ def _repeats(cells: tuple[str, ...]) -> bool:
 
 def _with_rows(table: pa.Table, odd: dict[int, list[str]]) -> pa.Table:
     """Put the rows of another width back in their places."""
-    for i in range(table.num_columns, max(map(len, odd.values()))):
-        table = table.append_column(str(i), pa.repeat("", len(table)))
-    padded = itertools.zip_longest([""] * table.num_columns, *odd.values(), fillvalue="")
-    arrays = [
-        pa.array(cells[1:], field.type) for cells, field in zip(padded, table.schema, strict=True)
+    # A bare run of separators would otherwise add a column for each.
+    rows = [list(itertools.dropwhile(operator.not_, row[::-1]))[::-1] for row in odd.values()]
+    padded = itertools.zip_longest([""] * table.num_columns, *rows, fillvalue="")
+    blank = pa.chunked_array([pa.repeat("", len(table))])
+    columns = [
+        pa.chunked_array([*column.chunks, pa.array(cells[1:], column.type)])
+        for cells, column in zip(
+            padded, itertools.chain(table.columns, itertools.repeat(blank)), strict=False
+        )
     ]
-    extra = pa.table(arrays, schema=table.schema)
     before = np.array(list(odd)) - 1 - np.arange(len(odd))
-    if len(odd) > 200:
-        order = np.insert(np.arange(len(table)), before, len(table) + np.arange(len(odd)))
-        return pa.concat_tables([table, extra]).take(order)
-    parts, start = [], 0
-    for i, end in enumerate(before):  # slices copy nothing
-        parts += [table[start:end], extra[i : i + 1]]
-        start = end
-    return pa.concat_tables([*parts, table[start:]])
+    order = np.insert(np.arange(len(table)), before, len(table) + np.arange(len(odd)))
+    return pa.table(columns, names=list(map(str, range(len(columns))))).take(order)

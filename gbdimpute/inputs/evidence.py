@@ -18,7 +18,7 @@ from gbdimpute.inputs.messages import listing
 from gbdimpute.inputs.rates import read_rates
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
 from gbdimpute.inputs.sources import Source
-from gbdimpute.inputs.tables import Table, level_key, only
+from gbdimpute.inputs.tables import Table, only
 from gbdimpute.inputs.units import Units
 from gbdimpute.reference.names import fold
 
@@ -99,11 +99,7 @@ def read_evidence(
     roles = assign(table, places, choice, adjust)
 
     account = Account(table, forgives=roles.is_review)
-    dates = (
-        (roles.get("year"), None)
-        if roles.get("year")
-        else (roles.get("year_start"), roles.get("year_end"))
-    )
+    dates = years.date_columns(roles.named)
     narrowed = _select(account, roles, reading, dates)
     gazetteer.locate(account, places)
     years.date(account, *dates)
@@ -123,13 +119,13 @@ def read_evidence(
     if taken := [name for name in adjust if name in columns]:
         raise InputError(f"--adjust cannot use {taken[0]!r}, which has a meaning of its own.")
     for name, column in roles.adjust.items():
-        columns[name] = _spelled_alike(table.text(column))
+        columns[name] = table.label(column)
         account.fault(
             np.isin(columns[name], ["", "NA"]), f"{name!r} is empty. Give every row a level."
         )
     account.check()
     rows = pd.DataFrame({name: values[live] for name, values in columns.items()})
-    stated = scale.stated_unit(account, roles, account.numbers(roles.get("value"), False))
+    stated = scale.stated_unit(account, roles, account.numbers(roles.get("value"), False), per)
     return Evidence(rows, account.ledger(), _label(account, roles), per, stated)
 
 
@@ -207,22 +203,15 @@ def _refuse_mixtures(account: Account, roles: Roles, narrowed: list[str]) -> Non
         raise InputError(*account.faults, *faults)
 
 
-def _spelled_alike(texts: np.ndarray) -> np.ndarray:
-    """PCR and pcr are one level, spelled as it first appears."""
-    first: dict[str, str] = {}
-    alike = [first.setdefault(level_key(text), text) for text in texts]
-    return np.array(alike, dtype=object)
-
-
 def _studies(table: Table, roles: Roles) -> np.ndarray:
     column = roles.get("study")
     if column is None:
         return np.full(len(table.cells), "", dtype=object)
-    study = table.text(column)
+    study = table.label(column)
     published = vocabulary.first(table.cells, ["sourceyear"])
     if published and fold(column).endswith("author"):
         study = np.where(study == "", "", study + " " + table.text(published))
-    return _spelled_alike(np.where(study == "NA", "", study))
+    return np.where(study == "NA", "", study)
 
 
 def _label(account: Account, roles: Roles) -> str:

@@ -1,8 +1,7 @@
-"""Covariates and denominators: every indicator in a file, by country and year."""
+"""Covariates: every indicator in a file, by country and year."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +13,6 @@ from gbdimpute.inputs import vocabulary, years
 from gbdimpute.inputs.bounds import find_bounds
 from gbdimpute.inputs.groups import combine, examples, shared
 from gbdimpute.inputs.ledger import Account
-from gbdimpute.inputs.messages import at, listing, quoted
 from gbdimpute.inputs.places import Gazetteer
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
 from gbdimpute.inputs.selection import level_codes
@@ -23,9 +21,6 @@ from gbdimpute.inputs.tables import TIER, Table
 from gbdimpute.inputs.units import Units
 from gbdimpute.inputs.vocabulary import among, first, words
 from gbdimpute.reference.names import fold
-
-_SIZES = ("size", "denominator", "population", "pop", "populationtotal", "births", "livebirths")
-_MULTIPLES = {r"thousands?|1 ?000s?|000s": 1e3, r"millions?": 1e6}
 
 
 @dataclass
@@ -57,77 +52,12 @@ def read_covariates(
     """
     gazetteer = units.gazetteer(reading)
     tables = gazetteer.load(source, reading)
-    parts = [_read(table, gazetteer, len(tables) > 1) for table in tables]
-    if len(parts) == 1:
-        return parts[0][:2]
-    return pd.concat([p[0] for p in parts], ignore_index=True), pd.concat(
-        [p[1] for p in parts], ignore_index=True
-    )
+    parts = [read_indicators(table, gazetteer, len(tables) > 1) for table in tables]
+    long, ledger = (pd.concat([part[i] for part in parts], ignore_index=True) for i in (0, 1))
+    return long, ledger
 
 
-def read_denominators(
-    source: Source, units: Units, *, reading: Reading = AS_IT_IS, births: bool = False
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A user's populations or births, as rows of iso3, year and size, and the ledger.
-
-    Of a file with both, `births` chooses. Figures labelled as thousands or millions are
-    multiplied out.
-
-    >>> from gbdimpute.inputs import read_units
-    >>> table = pd.DataFrame({"iso3": ["PER"], "Births (thousands)": [594]})
-    >>> read_denominators(table, read_units())[0].values.tolist()
-    [['PER', nan, 594000.0]]
-    """
-    gazetteer = units.gazetteer(reading)
-    table, *others = gazetteer.load(source, reading)
-    if others:
-        raise InputError(f"{table.file}: several sheets hold data. Keep only the denominators.")
-    long, ledger, positions = _read(table, gazetteer, False)
-    rows = table.rows[np.concatenate(positions)]
-    names = list(long["covariate"].unique())
-    chosen = among(names, _SIZES) or names
-    of_births = among(chosen, _SIZES[-2:])
-    wanted = of_births if births else [name for name in chosen if name not in of_births]
-    chosen = among(chosen, _SIZES[:2])[:1] or wanted or chosen
-    if len(chosen) != 1:
-        raise InputError(
-            f"{table.file}: it holds {listing(map(quoted, names))}. Keep one, or call the "
-            "column to use denominator."
-        )
-    if len(names) > 1:
-        ledger.loc[ledger["reason"] == "", "reason"] = f"its {quoted(chosen[0])} is the denominator"
-    keep = (long["covariate"] == chosen[0]).to_numpy()
-    sizes, rows = long[keep].drop(columns="covariate").rename(columns={"value": "size"}), rows[keep]
-    if (bad := sizes["size"].to_numpy() <= 0).any():
-        raise InputError(
-            f"{at(table.file, rows[bad].tolist())}: a denominator is not above zero. Correct it."
-        )
-    is_used = ledger["status"] != "set aside"
-    if len(names) > 1:
-        is_other = (
-            is_used
-            & ledger["row"].map(lambda row: isinstance(row, int))
-            & ~ledger["row"].isin(rows)
-        )
-        ledger.loc[is_other, ["status", "reason"]] = "set aside", f"no {chosen[0]}"
-        is_used &= ~is_other
-    said = words(" ".join([chosen[0], *table.titles]))
-    for pattern, multiple in _MULTIPLES.items():
-        if re.search(rf"\b({pattern})\b", said):
-            if re.search(r"\bper\b", words(chosen[0])):
-                raise InputError(
-                    f"{table.file}: {quoted(chosen[0])} is a rate. Give numbers of people."
-                )
-            sizes["size"] *= multiple
-            ledger.loc[is_used, ["status", "reason"]] = (
-                "converted",
-                f"multiplied by {multiple:,.0f}",
-            )
-            break
-    return sizes.reset_index(drop=True), ledger
-
-
-def _read(
+def read_indicators(
     table: Table, gazetteer: Gazetteer, name_sheet: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[np.ndarray]]:
     """The long table, the ledger, and the values' positions in the source."""
@@ -135,9 +65,8 @@ def _read(
     places = gazetteer.columns(table)
     wide = years.year_columns(table)
     free = [name for name in table.cells if name not in places and name not in wide]
-    start = first(free, vocabulary.ROLES["year"])
-    dates = (
-        [start] if start else [first(free, vocabulary.ROLES[r]) for r in ("year_start", "year_end")]
+    dates = years.date_columns(
+        {role: first(free, names) for role, names in vocabulary.ROLES.items()}
     )
     free = [name for name in free if name not in dates]
     measured, splits, aside = _sort_columns(table, free, bool(wide))
@@ -243,7 +172,7 @@ def _further_splits(
 ) -> list[str]:
     """Other columns that part many repeated rows, as urban and rural or two indicator codes do."""
     table = account.table
-    dimensions = [name for names in vocabulary.DIMENSIONS.values() for name in names]
+    dimensions = vocabulary.DIMENSION_NAMES
     coded = among((one.stem for one in series), dimensions)  # sex as 1 and 2
     bounds = find_bounds(others)
     others = [n for n in others if n not in bounds and not vocabulary.REMARKS.search(words(n))]
@@ -299,6 +228,6 @@ def _labels(table: Table, splits: list[str], key: np.ndarray, name_sheet: bool) 
     rows = examples(key)
     parts = [[table.sheet if name_sheet else ""] * len(rows)]
     for name in splits:
-        codes, texts = table.distinct(name)
+        codes, texts = table.labels(name)
         parts.append([f"{name} {text}" if text.isdigit() else text for text in texts[codes[rows]]])
     return [TIER.join(filter(None, levels)) for levels in zip(*parts, strict=True)]

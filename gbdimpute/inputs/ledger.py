@@ -9,7 +9,7 @@ import pandas as pd
 
 from gbdimpute.errors import InputError
 from gbdimpute.inputs.groups import combine, examples
-from gbdimpute.inputs.messages import at, listing
+from gbdimpute.inputs.messages import at, listing, quoted
 from gbdimpute.inputs.numerals import Numbers
 from gbdimpute.inputs.tables import Table
 
@@ -98,6 +98,14 @@ class Account:
             self.set_aside(numbers.unreadable & among, f"{name} is not a number")
         self.faults += self.table.number_faults(name, numbers, self.live & among)
         return numbers
+
+    def exact(self, name: str | None, among: np.ndarray | bool = True) -> np.ndarray:
+        """A column of counts or sizes, in which a withheld <5 must not pass for 5."""
+        numbers = self.numbers(name, among)
+        is_vague = (numbers.below | numbers.above | numbers.percent) & among
+        cause = f"{quoted(name)} is a limit or a percentage"
+        self.slip(is_vague, cause, "Give the number, or leave the cell empty.")
+        return numbers.value
 
     def check(self) -> None:
         if faults := list(dict.fromkeys(self.faults)):

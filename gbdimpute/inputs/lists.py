@@ -42,7 +42,7 @@ def read_unit_list(
     if not isinstance(source, str | os.PathLike):
         return _from_lines([as_text(item) for item in source], "The list of countries", gazetteer)
     path = Path(source)
-    formats.check_size(path)
+    formats.check_file(path)
     if path.suffix.lower() in formats.WORKBOOKS:
         grids = [grid for grid in formats.read_workbook(path).values() if len(grid)]
         if len(grids) == 1 and grids[0].shape[1] == 1:

@@ -19,6 +19,7 @@ MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", ".", "..", "...", "-", "--", ":"}
     | {"no data", "not available", "data not available", "not applicable", "missing", "nd", "n.d."}
 )
+ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A")  # a spreadsheet's
 _COMMON_MISSING = pa.array(["", "NA", "..", "."])
 TEXT = pd.ArrowDtype(pa.string())
 _DASHES = str.maketrans("−–—‐‒’", "-----'")
@@ -104,8 +105,12 @@ def decimal_marks(cells: Iterable[object]) -> set[str]:
 def parse(cells: pd.Series, decimal: Callable[[str], str | None]) -> Numbers:
     """Read a column. `decimal` is asked about a mark that the column itself leaves open."""
     if pd.api.types.is_numeric_dtype(cells):
-        if cells.dtype == np.float32:  # Stata's default type, in which 0.1 is 0.10000000149
-            return Numbers.plain(cells.to_numpy().astype(str).astype(float))
+        if (
+            str(cells.dtype).lower() == "float32"
+        ):  # Stata's default type, in which 0.1 is 0.10000000149
+            return Numbers.plain(
+                cells.to_numpy(np.float32, na_value=np.nan).astype(str).astype(float)
+            )
         return Numbers.plain(cells.to_numpy(dtype=float, na_value=np.nan))
     if isinstance(cells.dtype, pd.CategoricalDtype):
         levels = [*cells.cat.categories, ""]
@@ -131,7 +136,8 @@ def parse(cells: pd.Series, decimal: Callable[[str], str | None]) -> Numbers:
 
 def _parse_plain(text: pa.Array, decimal: Callable[[str], str | None]) -> np.ndarray | None:
     """The fast path, for columns of bare numbers with one kind of decimal mark."""
-    text = pc.if_else(pc.is_in(text, _COMMON_MISSING), None, text)
+    if pc.any(is_missing := pc.is_in(text, _COMMON_MISSING)).as_py():
+        text = pc.if_else(is_missing, None, text)
     for mark in ".,":
         try:
             pointed = text if mark == "." else pc.replace_substring(text, ",", ".")

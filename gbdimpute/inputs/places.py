@@ -77,7 +77,8 @@ class Gazetteer:
             return Match(text)
         if codes := self.own.get(key):
             return Match(codes[0]) if len(codes) == 1 else Match(candidates=tuple(codes))
-        # To a list of districts, GA is a mistyped code rather than Gabon.
+        # To a list of districts, GA is a mistyped code rather than Gabon, and Nothern Region
+        # is a mistyped name rather than a group of countries.
         places = names.lookup(text) if self.countries else names.by_name(text)
         if len(places) != 1:
             found = (self.countries.get(place.code) for place in places)

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from gbdimpute.errors import InputError
-from gbdimpute.inputs.numerals import Numbers, is_text_typed
+from gbdimpute.inputs.messages import at, quoted
+from gbdimpute.inputs.numerals import ERROR, TEXT, Numbers, is_text_typed
 from gbdimpute.inputs.sources import Source, load_all
 from gbdimpute.inputs.tables import Table, level_key, only
 from gbdimpute.inputs.vocabulary import IDS, words
 
-_CODE = re.compile(r"0\d+|\d{16,}")
-_ERROR = re.compile(r"#[A-Z/0]+[!?]|[+-]?inf(inity)?", re.IGNORECASE)
+_CODE = r"^(?:0\d+|\d{16,})$"
+_INFINITE = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _BLANKS = ("", "NA", "#N/A", "NaN", "<NA>")
 _COUNTRY_CODES = ("country", "iso2", "iso", "country_code", "country code")
 
@@ -47,8 +48,8 @@ def read_table(
         if table.is_typed and cells.dtype != object and not is_text_typed(cells):
             columns[name] = cells.reset_index(drop=True)
             continue
-        if table.is_numeric(name) and not _is_code(cells):
-            numbers = table.numbers(name)
+        numbers = table.numbers(name) if table.is_numeric(name) else None
+        if numbers and not _is_code(cells, numbers):
             if not numbers.worded.any() or (numbers.percent == numbers.filled).all():
                 faults += table.number_faults(name, numbers)
                 value = numbers.value
@@ -58,6 +59,10 @@ def read_table(
             if _is_measurement(table, name, numbers):
                 faults += table.number_faults(name, replace(numbers, unreadable=numbers.worded))
         columns[name] = _texts(table, name)
+        codes, texts = table.distinct(name)
+        if errors := [x for x in texts if x[:1] == "#" and x != "#N/A" and ERROR.fullmatch(x)]:
+            where = at(table.file, table.rows[np.isin(texts, errors)[codes]])
+            faults.append(f"{where}: {errors[0]} in {quoted(name)}. Correct it, or empty the cell.")
     if faults:
         raise InputError(*faults)
     frame = pd.DataFrame(columns)
@@ -65,15 +70,15 @@ def read_table(
     return frame
 
 
-def _is_code(cells: pd.Series) -> bool:
+def _is_code(cells: pd.Series, numbers: Numbers) -> bool:
     """Leading zeros, or more digits than a float holds, mark an identifier."""
-    sample = cells.iloc[:: len(cells) // 1000 + 1].tolist()
-    return any(isinstance(cell, str) and _CODE.fullmatch(cell) for cell in sample)
+    whole = cells[numbers.value == np.floor(numbers.value)]
+    return bool(whole.astype(TEXT if is_text_typed(cells) else str).str.contains(_CODE).any())
 
 
 def _is_measurement(table: Table, name: str, numbers: Numbers) -> bool:
     """Whether a column's few words are slips among numbers, unlike the 3+ of 0, 1, 2, 3+."""
-    if any(_ERROR.fullmatch(text) for text in set(table.text(name)[numbers.unreadable])):
+    if any(map(_INFINITE.fullmatch, set(table.text(name)[numbers.unreadable]))):
         return True
     plain = numbers.value[numbers.filled & ~numbers.worded]
     is_varied = len(np.unique(plain)) > 12 or bool((plain % 1 > 0).any())
@@ -82,15 +87,14 @@ def _is_measurement(table: Table, name: str, numbers: Numbers) -> bool:
 
 def _texts(table: Table, name: str) -> pd.Series:
     codes, texts = table.distinct(name)
+    if len(texts) <= 100:
+        # Died and DIED are one category, but the genotypes Aa and AA are two.
+        texts = table.labels(
+            name, lambda x: level_key(x) if len(x) > 2 and x not in _BLANKS else x
+        )[1]
     blank = np.isin(texts, _BLANKS)
     if blank.all():
         return pd.Series(np.full(len(codes), np.nan))
     if name.casefold() in _COUNTRY_CODES and all(len(text) == 2 for text in texts[~blank]):
         blank &= texts != "NA"  # Namibia
-    if len(texts) <= 100:
-        # Died and DIED are one category, but the genotypes Aa and AA are two.
-        keys = [level_key(text) if len(text) > 2 else text for text in texts]
-        counts = np.bincount(codes[codes >= 0], minlength=len(texts))
-        usual = {keys[i]: texts[i] for i in np.argsort(-counts, kind="stable")[::-1]}
-        texts = np.array([usual[key] for key in keys], dtype=object)
     return pd.Series(np.where(blank, np.nan, texts)).take(codes).reset_index(drop=True)

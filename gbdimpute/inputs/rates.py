@@ -21,15 +21,16 @@ NO_DENOMINATOR = (
 )
 
 
+@np.errstate(all="ignore")
 def read_rates(
     account: Account, roles: Roles, per: float | None, proportion: bool
 ) -> dict[str, np.ndarray]:
     """The numeric columns of the evidence, for every row of the table."""
     cell = _value_cells(account, roles)
     value = cell.value
-    cases = account.numbers(roles.get("cases")).value
+    cases = account.exact(roles.get("cases"))
     denominator = _denominators(account, roles, needed=np.isnan(value) & ~np.isnan(cases))
-    own_unit = account.numbers(roles.get("per")).value
+    own_unit = account.exact(roles.get("per"))
     account.fault(value < 0, "a negative rate. Correct it, or leave the cell empty if unknown.")
     account.fault(cases < 0, "a negative number of cases. Correct it, or leave the cell empty.")
     account.fault(denominator <= 0, "the denominator is not above zero. Correct it.")
@@ -80,15 +81,10 @@ def read_rates(
                 account.convert(own_unit == old, f"from per {old:,.0f} to per {unit:,.0f}")
     exposure = np.where(has_counts, denominator / unit, np.nan)
     counted = cases / exposure
-    with np.errstate(invalid="ignore"):
-        # Without a value, bounds are in the unit of the result, except in a review sheet.
-        per_case = np.where(np.isnan(value) & roles.is_review, np.nan, factor)
-        errors = read_uncertainty(
-            account,
-            roles,
-            np.where(np.isnan(value), counted / per_case, np.where(cell.below, np.nan, value)),
-            cell,
-        )
+    # Without a value, bounds are in the unit of the result, except in a review sheet.
+    per_case = np.where(np.isnan(value) & roles.is_review, np.nan, factor)
+    centre = np.where(np.isnan(value), counted / per_case, np.where(cell.below, np.nan, value))
+    errors = read_uncertainty(account, roles, centre, cell)
     errors = {name: x * (per_case if name != "log_se" else 1) for name, x in errors.items()}
     has_counts &= _agrees(account, roles, value, counted / factor, cell.below, unit)
 
@@ -105,6 +101,7 @@ def read_rates(
     # The exact rate may lie a rounding error outside bounds that held the rounded one.
     rates["lower"] = np.where(rates["lower"] > rates["value"], rates["value"], rates["lower"])
     rates["upper"] = np.where(rates["upper"] < rates["value"], rates["value"], rates["upper"])
+    account.fault(np.isinf(list(rates.values())).any(axis=0), "a figure is too large. Correct it.")
     if proportion:
         _check_proportions(account, rates, per, unit)
     return rates
@@ -143,7 +140,7 @@ def _denominators(account: Account, roles: Roles, needed: np.ndarray) -> np.ndar
     if name and not roles.get("cases") and fold(name) != "denominator":
         name = name if "denominator" in roles.chosen else None
     # A review sheet's sample size is often a remark, which matters only beside a bare count.
-    return account.numbers(name, needed if roles.is_review else True).value
+    return account.exact(name, needed if roles.is_review else True)
 
 
 def _unit(
@@ -162,7 +159,12 @@ def _unit(
         counts = f"a value equal to {quoted(roles.get('cases'))}"
     if counts and not roles.national and not roles.get("per"):
         account.faults.append(scale.counts_refusal(account, column, counts))
-    stated = scale.stated_unit(account, roles, cell)
+    stated = scale.stated_unit(account, roles, cell, per)
+    if 100 in (per, stated and stated[0]) and scale.may_be_fractions(account, cell):
+        account.faults.append(
+            f"{file}: some cells are formatted as percentages, which stores 12% as 0.12. If those "
+            f"of {quoted(column)} are, give --per 1. Otherwise save the sheet as CSV."
+        )
     if (cell.percent & account.live).any():
         bare = ~cell.percent & (cell.value > 0)
         account.fault(bare, "no % sign, though other rows have one. Write all in one way.")
@@ -200,7 +202,7 @@ def _implied_unit(
     rows = live & (value > 0) & (cases > 0) & (denominator > 0)
     if not rows.any():
         return 1.0
-    return 10.0 ** round(np.median(np.log10(value[rows] * denominator[rows] / cases[rows])))
+    return 10.0 ** np.round(np.median(np.log10(value[rows] * denominator[rows] / cases[rows])))
 
 
 def _agrees(
@@ -214,9 +216,8 @@ def _agrees(
     """Rows whose value is their cases over their denominator, as far as it was rounded."""
     given = value[account.live & (value > 0) & np.isfinite(value)]
     places = next((n for n in range(12) if np.allclose(given, given.round(n), 1e-9, 0)), 12)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        second_digit = 10.0 ** (np.floor(np.log10(value)) - 1)
-        has_two_digits = np.isclose(value / second_digit, np.round(value / second_digit))
+    second_digit = 10.0 ** (np.floor(np.log10(value)) - 1)
+    has_two_digits = np.isclose(value / second_digit, np.round(value / second_digit))
     step = np.fmax(10.0**-places, np.where(has_two_digits, second_digit, 0))
     gap = np.where(below, counted - value, np.abs(counted - value))
     differs = gap > step / 2 + 0.005 * value

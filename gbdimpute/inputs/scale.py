@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+import unicodedata
 
 import numpy as np
 
@@ -14,11 +16,17 @@ from gbdimpute.inputs.numerals import Numbers
 from gbdimpute.inputs.selection import levels
 from gbdimpute.inputs.vocabulary import words
 
-_MULTIPLIERS = {"hundred thousand": 1e5, "hundred": 1e2, "thousand": 1e3, "million": 1e6}
-_PER = re.compile(
-    rf"\b(?:per|pour|por|pro|je) ?(?:(?:1 |one |a )?({'|'.join(_MULTIPLIERS)})"
-    r"|(10*(?: 0{2,3})*) ?(k?))\b"
+_SIZES = {"ten": 1e1, "hundred": 1e2, "k": 1e3, "thousand": 1e3, "lakh": 1e5, "billion": 1e9}
+_SIZES |= dict.fromkeys(("mn", "mio", "million"), 1e6)
+_WORD = f"(?:{'|'.join(_SIZES)})"
+_SIZE = rf"(?:10*(?: 0{{2,3}})*|(?!k){_WORD})(?: ?{_WORD})*"  # 100 000, 100k, ten thousand
+_PER = re.compile(rf"\b(?:per|pour|por|pro|je) ?(?:one |a )?({_SIZE})\b")
+# Words that give a unit, unlike those of "towns with 10 000 people" or "over a million".
+_MULTIPLE = re.compile(
+    rf"\b(?:in |^(?={_SIZE}(?: \w+)?$)|(?={_SIZE}(?:s\b|$))|(?<!\d )(?={_WORD} pe))({_SIZE})s?\b"
 )
+_THRESHOLD = re.compile(rf"\b(over|under|above|below|than|least) (a |one )?{_SIZE}\b")
+_POWER = re.compile(r"(?:10\^|(?<![^\W_])1e\+?0?|10(?=[²³⁴-⁹]))(.)", re.IGNORECASE)
 _IHME_METRICS = {"rate": 1e5, "percent": 1.0}  # IHME's "Percent" is a fraction
 
 
@@ -28,17 +36,33 @@ def unit_in(text: str) -> float | None:
     >>> unit_in("Deaths (per 100 000 live births)"), unit_in("cfr_pct"), unit_in("Rate (95% CI)")
     (100000.0, 100.0, None)
     """
+    text = _POWER.sub(lambda power: "1" + "0" * unicodedata.digit(power[1], 0), text)
     text = re.sub(r"(?<=[a-z])\s*/\s*(?=10)|^/(?=10)", " per ", text, flags=re.IGNORECASE)
-    text = re.sub(r"10\^(\d)", lambda power: "1" + "0" * int(power[1]), text)
-    text = re.sub(r"\d+ % (?=[cu]i\b|cri|conf|cred|uncert)", "", words(text))
-    if per := _PER.search(text):
-        if per[1]:
-            return _MULTIPLIERS[per[1]]
-        if (number := float(per[2].replace(" ", "")) * (1000 if per[3] else 1)) >= 100:
-            return number
+    text = words(text.replace("‰", " per 1000 "))
+    text = re.sub(r"\d+ % (?=[cu]i\b|cri|conf|cred|uncert)", "", text)
+    if (per := _PER.search(text)) and 100 <= _size(per[1]) <= 1e9:
+        return _size(per[1])
     if re.search(r"\b100k\b", text):
         return 1e5
     return 100.0 if re.search(r"%|\b(percent|per cent|percentage|pct|prct)\b", text) else None
+
+
+def multiple_in(text: str) -> float | None:
+    """What a label says its figures are counted in.
+
+    >>> multiple_in("Births ('000)"), multiple_in("In millions"), multiple_in("Over a million")
+    (1000.0, 1000000.0, None)
+    """
+    for part in re.split(r"[(\[|:]|, ", text):
+        said = re.sub(r"(?<!\d )\b000", "1000", _THRESHOLD.sub("", words(part)))
+        if (found := _MULTIPLE.search(said)) and 1000 <= _size(found[1]) <= 1e9:
+            return _size(found[1])
+    return None
+
+
+def _size(text: str) -> float:
+    digits = re.sub(r"\D", "", text)
+    return math.prod(map(_SIZES.__getitem__, re.findall(_WORD, text)), start=float(digits or 1))
 
 
 def describe(account: Account, families: tuple[str, ...]) -> list[str]:
@@ -57,8 +81,18 @@ def is_estimate(account: Account, roles: Roles) -> bool:
     return roles.get("value") == "estimate" and {"method", "se", "lower", "upper"} <= names
 
 
-def stated_unit(account: Account, roles: Roles, cell: Numbers) -> tuple[float, str] | None:
+def may_be_fractions(account: Account, cell: Numbers) -> bool:
+    """Whether the values may be those of cells that show 0.12 as 12%."""
+    is_other = (cell.percent | (cell.value > 2)) & account.live
+    return account.table.has_percent_style and not is_other.any()
+
+
+def stated_unit(
+    account: Account, roles: Roles, cell: Numbers, per: float | None
+) -> tuple[float, str] | None:
     """The unit of the value column, and the words that give it."""
+    if per == 1 and may_be_fractions(account, cell):
+        return None
     if (cell.percent & account.live).any():
         return 100.0, "the % sign"
     for metric in describe(account, ("metric",)):

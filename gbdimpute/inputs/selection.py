@@ -42,10 +42,9 @@ def matching(table: Table, name: str, wanted: object) -> np.ndarray:
         for part in ([text] if level_key(text) in present else text.split("|"))
     ]
     if absent := [key for key in asked if key not in present]:
-        levels = _levels(texts[pd.unique(codes)])
         raise InputError(
             f"{table.file}: no row has {quoted(absent[0])} in {quoted(column)}. Choose:"
-            + choices("where", (f"{column}={level}" for level in levels))
+            + choices("where", (f"{column}={level}" for level in levels(table, column)))
         )
     return np.isin(keys, asked)[codes]
 
@@ -73,15 +72,9 @@ def left_out(name: str, wanted: object) -> str:
     return "left out by " + option("where", f"{name}={'|'.join(wanted_texts(wanted))}")
 
 
-def _levels(texts: Collection[str]) -> list[str]:
-    return sorted(
-        {level_key(text): " ".join(text.split()) for text in texts}.values(), key=level_key
-    )
-
-
-def levels(table: Table, column: str, rows: np.ndarray) -> list[str]:
-    codes, texts = table.distinct(column)
-    return _levels(texts[pd.unique(codes[rows])])
+def levels(table: Table, column: str, rows: np.ndarray | slice = slice(None)) -> list[str]:
+    codes, labels = table.labels(column)
+    return sorted({" ".join(x.split()) for x in labels[pd.unique(codes[rows])]}, key=level_key)
 
 
 def mixtures(
@@ -110,10 +103,8 @@ def mixtures(
 
 
 def level_codes(table: Table, column: str) -> np.ndarray:
-    codes, texts = table.distinct(column)
-    return pd.factorize(np.array([level_key(text) for text in texts], dtype=object))[0].astype(
-        np.int32
-    )[codes]
+    codes, labels = table.labels(column)
+    return pd.factorize(labels)[0].astype(np.int32)[codes]
 
 
 def check_repeats(account: Account, roles: Roles) -> None:
@@ -126,8 +117,7 @@ def check_repeats(account: Account, roles: Roles) -> None:
     content = {
         name: level_codes(table, name)
         for name in table.cells
-        if name not in roles.places
-        and (name in roles.used or not vocabulary.words(name).startswith(("column 1", "unnamed")))
+        if name not in roles.places and (name in roles.used or not vocabulary.is_row_label(name))
     }
     same = combine(cell, *content.values())
     if roles.is_review:
@@ -148,7 +138,6 @@ def check_repeats(account: Account, roles: Roles) -> None:
     has_errors = bool(
         roles.bounds or roles.get("study") or (roles.get("cases") and roles.get("denominator"))
     )
-    dimensions = {name for names in vocabulary.DIMENSIONS.values() for name in names}
     groups = len(np.unique(cell[repeated]))
     for name, codes in content.items():
         split = len(np.unique(combine(cell, codes)[repeated]))
@@ -161,7 +150,7 @@ def check_repeats(account: Account, roles: Roles) -> None:
             and 2 * repeated.sum() >= account.live.sum()
             and len(np.unique(codes[repeated])) <= np.bincount(cell[repeated]).max()
         )
-        if is_breakdown or not has_errors or fold(name) in dimensions:
+        if is_breakdown or not has_errors or fold(name) in vocabulary.DIMENSION_NAMES:
             options = choices("where", (f"{name}={x}" for x in levels(table, name, repeated)), 12)
             account.fault(
                 repeated,

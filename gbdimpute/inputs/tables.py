@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -19,8 +19,6 @@ from gbdimpute.reference.names import fold
 
 TIER = " | "  # joins the rows of a header that has several
 YEAR = re.compile(r"(?:x|y|yr|year)?[ _]?((?:19|20)\d\d)(?:\.0| ?\[yr\d{4}\])?", re.IGNORECASE)
-
-
 _INVISIBLE = {0xFEFF: None, 0x200B: None, 0xA0: " "}
 
 
@@ -53,14 +51,12 @@ class Table:
     point_is_usual: bool = True  # whether 1.234 is a decimal when nothing says otherwise
     sheet: str | None = None
     is_typed: bool = False  # whether the source gave each column a type
+    has_percent_style: bool = False  # whether its workbook shows some 0.12 as 12%
+    _distinct: dict[str, tuple] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def rows(self) -> np.ndarray:
         return self.cells.index.to_numpy()
-
-    @cached_property
-    def _distinct(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        return {}
 
     def distinct(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """A column as codes into its distinct texts, which is how large files stay quick."""
@@ -80,6 +76,24 @@ class Table:
             codes, values = pd.factorize(cells)
             texts = [as_text(value) for value in values.tolist()]
         return self._distinct.setdefault(name, (codes, np.array([*texts, ""], dtype=object)))
+
+    def labels(
+        self, name: str, key: Callable[[str], str] = level_key
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `distinct`, with each label in its commonest spelling: PCR and pcr are one."""
+        codes, texts = self.distinct(name)
+        keys = [key(text) for text in texts]
+        if len(set(keys)) < len(set(texts)):
+            counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+            ranked = sorted(zip(-counts, texts, keys, strict=True), reverse=True)
+            usual = {key: text for _, text, key in ranked}
+            texts = np.array([usual[key] for key in keys], dtype=object)
+        return codes, texts
+
+    def label(self, name: str) -> np.ndarray:
+        """Each row's label. A failed formula gives none."""
+        codes, labels = self.labels(name)
+        return np.array(["" if numerals.ERROR.fullmatch(x) else x for x in labels], object)[codes]
 
     def text(self, name: str) -> np.ndarray:
         codes, values = self.distinct(name)
@@ -150,6 +164,14 @@ def filled(cells: pd.Series) -> np.ndarray:
     if cells.dtype == object:
         return np.array([as_text(cell) != "" for cell in cells], dtype=bool)
     return cells.notna().to_numpy()
+
+
+def unique_names(names: list[str]) -> list[str]:
+    result: dict[str, None] = {}
+    for i, name in enumerate(names, 1):
+        name = name or f"column {i}"
+        result[f"{name} (column {i})" if name in result else name] = None
+    return list(result)
 
 
 def as_typed(column: str) -> str:

@@ -36,7 +36,13 @@ def read_uncertainty(
                 numbers = account.numbers(name)
                 add(bound.percent, np.where(numbers.below & (bound.percent < 50), 0, numbers.value))
         else:
-            found[bound.kind] = account.numbers(name).value
+            numbers = account.numbers(name)
+            found[bound.kind] = numbers.value
+            account.slip(
+                numbers.percent & ~inline.percent,
+                f"{quoted(name)} is a percentage and the value is not",
+                "Give it in the value's unit, or a relative error of 10% as a log_se of 0.1.",
+            )
             account.fault(found[bound.kind] < 0, f"{quoted(name)} is negative. Correct it.")
     add(2.5, inline.lower)
     add(97.5, inline.upper)
@@ -99,6 +105,5 @@ def _log_se(value: np.ndarray, ranks: dict[float, np.ndarray]) -> np.ndarray:
             z = np.where(usable, NormalDist().inv_cdf(rank / 100), z)
         ends.append((point, z))
     (low, z_low), (high, z_high) = ends
-    with np.errstate(divide="ignore", invalid="ignore"):
-        spread = np.log(high / low) / (z_high - z_low)
+    spread = np.log(high / low) / (z_high - z_low)
     return np.where((value > 0) & np.isfinite(spread) & (spread > 0), spread, np.nan)

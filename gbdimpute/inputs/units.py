@@ -11,7 +11,7 @@ import pandas as pd
 from gbdimpute import reference
 from gbdimpute.errors import InputError
 from gbdimpute.inputs import selection, vocabulary
-from gbdimpute.inputs.groups import combine, shared
+from gbdimpute.inputs.groups import shared
 from gbdimpute.inputs.ledger import Account
 from gbdimpute.inputs.messages import listing, quoted
 from gbdimpute.inputs.places import Gazetteer
@@ -102,7 +102,7 @@ def _own_units(table: Table) -> Units:
     shown = np.where(shown == "", codes, shown)
     account.name_rows(np.arange(len(codes)), shown.tolist(), codes.tolist())
     account.fault(codes == "", f"{quoted(code)} is empty. Give every unit a code.")
-    repeated = shared(combine(selection.level_codes(table, code)), codes != "")
+    repeated = shared(selection.level_codes(table, code), codes != "")
     account.fault(repeated, f"{quoted(code)} is repeated. List each unit once, with its own code.")
     columns = {"country": shown}
     groupings = _groupings(account, [c for c in free if c not in (code, name)])
@@ -121,7 +121,7 @@ def _own_units(table: Table) -> Units:
 
 def _identifiers(table: Table, columns: list[str]) -> tuple[str, str]:
     """The columns of codes and names: those that tell most units apart, by their headers first."""
-    columns = [c for c in columns if not words(c).startswith(("column 1", "unnamed"))] or columns
+    columns = [c for c in columns if not vocabulary.is_row_label(c)] or columns
     counts = {
         name: len(set(table.text(name)) - {""})
         for name in columns
@@ -140,7 +140,7 @@ def _groupings(account: Account, columns: Sequence[str]) -> dict[str, np.ndarray
     """Columns of labels, or of whole numbers that repeat. Other numbers are no groups."""
     table, found = account.table, {}
     for name in columns:
-        labels = table.text(name)
+        labels = table.label(name)
         if table.is_numeric(name):
             value = table.numbers(name).value[account.live]
             if (value % 1 > 0).any() or len(np.unique(value)) == len(value) > 1:
@@ -148,10 +148,8 @@ def _groupings(account: Account, columns: Sequence[str]) -> dict[str, np.ndarray
         if vocabulary.REMARKS.search(words(name)) or not labels[account.live].any():
             continue
         account.fault(labels == "", f"{quoted(name)} is empty. Put every unit in a group.")
-        codes = selection.level_codes(table, name)
-        spelled = dict(zip(codes[::-1], labels[::-1], strict=True))
         is_taken = name in ("country", "iso3", "world", *_MEASURES)
-        found[f"{name}_group" if is_taken else name] = np.array([spelled[c] for c in codes], object)
+        found[f"{name}_group" if is_taken else name] = labels
     return found
 
 

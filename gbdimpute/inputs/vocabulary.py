@@ -82,6 +82,7 @@ DIMENSIONS = {
     "scenario": _names("scenario scenario_name variant"),
     "unit": _names("unit units unit_of_measure unit_measure fact_value_uom value_unit"),
 }
+DIMENSION_NAMES = tuple(name for names in DIMENSIONS.values() for name in names)
 SUBJECTS = ("indicator", "cause", "risk", "item", "element", "measure")
 EVERYONE = _names("both both_sexes all all_sexes all_ages total btsx")
 
@@ -95,6 +96,11 @@ def words(name: str) -> str:
     """A header as lower-case words: FactValueNumericLow is "fact value numeric low"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
     return " ".join(re.findall(r"[^\W_]+|%", spaced.casefold()))
+
+
+def is_row_label(name: str) -> bool:
+    """Whether this is the nameless column of row numbers that R and pandas write."""
+    return words(name) == "column 1" or words(name).startswith("unnamed")
 
 
 def among(columns: Iterable[str], names: Iterable[str]) -> list[str]:

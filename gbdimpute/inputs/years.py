@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -19,8 +20,15 @@ from gbdimpute.inputs.tables import TIER, YEAR, Table, as_typed
 _YEAR = r"(?:1[89]|20)\d\d"
 _RANGE = re.compile(rf"({_YEAR}) ?(?:-|/|to) ?({_YEAR}|\d\d)")
 # Annual series are dated at the start, middle or end of the year. Other dates may be months.
-_DATE = re.compile(rf"({_YEAR})-(?:01-01|06-30|07-01|12-31)(?:[ T]00:00:00)?")
-_STEM = re.compile(rf"(.*?[^\d\W_].*?)[ _.]?\(?(?<!\d)({_YEAR})\)?")
+_DAY = r"0?1[-/.]0?[17]|0?7[-/.]0?1|30[-/.]0?6|0?6[-/.]30|31[-/.]12|12[-/.]31"
+_DAY += r"|0?1[- ](?:jan|jul)[a-z]*|30[- ]june?|31[- ]dec[a-z]*"
+# A spreadsheet that takes the number 2009 for a date makes it 1 July 1905.
+_DATE = re.compile(
+    rf"(?:(?!1905)({_YEAR})[-/.](?:{_DAY})|(?:{_DAY})[-/. ](?!1905)({_YEAR}))"
+    r"(?:[ T]0?0:00(?::00)?(?:Z|[+-]\d\d:\d\d)?)?",
+    re.IGNORECASE,
+)
+_STEM = re.compile(rf"(?=.*[^\d\W_])(.+?)[ _.]?\(?(?<!\d)({_YEAR})\)?")
 
 
 def span(text: str) -> tuple[int, int] | None:
@@ -33,7 +41,8 @@ def span(text: str) -> tuple[int, int] | None:
         r"^([12])[ ,.'](\d{3})(?:[.,]0+)?$|^(\d{4})[.,]0+$", r"\1\2\3", numerals.tidy(text)
     )
     if single := YEAR.fullmatch(text) or _DATE.fullmatch(text) or re.fullmatch(f"({_YEAR})", text):
-        return int(single[1]), int(single[1])
+        year = int(single[single.lastindex or 1])
+        return year, year
     if ends := _RANGE.fullmatch(text):
         start, end = int(ends[1]), int(ends[1][: 4 - len(ends[2])] + ends[2])
         end += 100 * (
@@ -41,6 +50,13 @@ def span(text: str) -> tuple[int, int] | None:
         )
         return (start, end) if start <= end else None
     return None
+
+
+def date_columns(named: Mapping[str, str | None]) -> tuple[str | None, str | None]:
+    """Of the columns by role, the year's, or else those of the period's start and end."""
+    if named.get("year"):
+        return named["year"], None
+    return named.get("year_start"), named.get("year_end")
 
 
 def _periods(table: Table, start: str | None, end: str | None) -> tuple[np.ndarray, np.ndarray]:
@@ -69,7 +85,8 @@ def mid_years(table: Table, start: str | None, end: str | None = None) -> np.nda
 def date(account: Account, start: str | None, end: str | None = None) -> np.ndarray:
     """Give each row its year, and note those that are no years. Returns the periods' lengths."""
     table = account.table
-    account.year = mid_years(table, start, end)
+    periods, ends = _periods(table, start, end)
+    account.year = np.floor(ends.mean(axis=1))[periods]
     for name in filter(None, (start, end)):
         codes, texts = table.distinct(name)
         is_odd = np.array([not span(t) and t.casefold() not in numerals.MISSING for t in texts])
@@ -81,8 +98,7 @@ def date(account: Account, start: str | None, end: str | None = None) -> np.ndar
                 "is not a year. Write it as 2005 or 2003-2007, or rename the column.",
             )
             account.set_aside(odd, "not a year")
-    codes, ends = _periods(table, start, end)
-    length = np.nan_to_num(ends[:, 1] - ends[:, 0]).astype(np.int16)[codes]
+    length = np.nan_to_num(ends[:, 1] - ends[:, 0]).astype(np.int16)[periods]
     account.fault(length < 0, "the period ends before it starts. Correct the years.")
     account.convert(length > 0, "dated at the middle of its period")
     return length

@@ -74,10 +74,8 @@ def by_code(text: str) -> Place | None:
 
 def by_name(text: str) -> tuple[Place, ...]:
     """The places with this name: none if it is unknown, several if it is ambiguous."""
-    if codes := _names().get(fold(text)):
-        return tuple(_codes()[code] if code != "*" else AGGREGATE for code in codes.split())
-    qualified = _names().get(fold(re.sub(r"\(.*\)| - .*", "", text)))  # Africa (WHO)
-    return (AGGREGATE,) if qualified == "*" or _GROUP_WORDS.search(text.casefold()) else ()
+    codes = _names().get(fold(text), "").split()
+    return tuple(_codes()[code] if code != "*" else AGGREGATE for code in codes)
 
 
 @lru_cache(maxsize=4096)
@@ -88,7 +86,10 @@ def lookup(text: str) -> tuple[Place, ...]:
     (['COD'], 2)
     """
     place = by_code(text)
-    return (place,) if place else by_name(text)
+    if places := (place,) if place else by_name(text):
+        return places
+    qualified = _names().get(fold(re.sub(r"\(.*\)| - .*", "", text)))  # Africa (WHO)
+    return (AGGREGATE,) if qualified == "*" or _GROUP_WORDS.search(text.casefold()) else ()
 
 
 def near(text: str, spellings: Mapping[str, Sequence[str]] | None = None) -> list[str]:

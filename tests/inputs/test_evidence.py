@@ -306,3 +306,33 @@ def test_every_row_is_accounted_for(read, who, seed):
     kept = evidence.ledger.query("status != 'set aside'")
     assert kept[["row", "iso3"]].values.tolist() == evidence.rows[["row", "iso3"]].values.tolist()
     assert len(kept) == (~np.isin(cells[:30], ["", "NA"])).sum()
+
+
+@pytest.mark.parametrize(
+    ("label", "per"),
+    [
+        ("per 100 thousand", 100_000),
+        ("per ten thousand", 10_000),
+        ("per 10 million", 10_000_000),
+        ("per 10⁵", 100_000),
+        ("per_1e5", 100_000),
+        ("(‰)", 1000),
+    ],
+)
+def test_a_stated_unit_is_read_whole(read, refusal, label, per):
+    text = f"iso3,Rate {label}\nKEN,1\n"
+    assert read(text).stated[0] == per
+    assert f"Give --per {per}." in refusal(text, per=100)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("iso3,cases,denominator\nKEN,<5,900", '"cases" is a limit'),
+        ("iso3,cases,denominator\nKEN,5,>900", '"denominator" is a limit'),
+        ("iso3,value,se\nKEN,200,10%", '"se" is a percentage and the value is not'),
+        ("iso3,cases,denominator\nKEN,1e308,1e-9", "too large"),
+    ],
+)
+def test_a_cell_is_not_taken_for_its_digits_alone(refusal, text, cause):
+    assert cause in refusal(text, per=1000)

@@ -92,6 +92,10 @@ def test_a_huge_ledger_counts_ranges(who):
         "iso3,year,denominator,births\nKEN,2005,35000,9",
         "Population (thousands)\n\ncountry,2005\nKenya,35",
         "Area,Element,Unit,Year,Value\nKenya,Total Population,1000 No,2005,35",
+        "iso3,year,Population ('000)\nKEN,2005,35",
+        "iso3,year,Population (100 000s)\nKEN,2005,0.35",
+        "iso3,year,population_thousand_persons\nKEN,2005,35",
+        "Countries of over a million people\n\niso3,year,population\nKEN,2005,35000",
     ],
 )
 def test_denominators(save, who, text):
@@ -105,6 +109,8 @@ def test_denominators(save, who, text):
         ("iso3,population\nKEN,0", "row 2: a denominator is not above zero"),
         ("iso3,women,children\nKEN,9,1", "Keep one"),
         ("iso3,Births per 1000\nKEN,9", "is a rate"),
+        ("iso3,Birth rate\nKEN,9", "is a rate"),
+        ("iso3,Children (% of total)\nKEN,9", "is a rate"),
     ],
 )
 def test_faulty_denominators(save, who, text, cause):

@@ -124,3 +124,9 @@ def test_lists(who, save, workbook):
 def test_faulty_lists(who, text, cause):
     with pytest.raises(InputError, match=cause):
         read_unit_list(text, who)
+
+
+def test_a_mistyped_district_is_not_taken_for_an_aggregate(refusal, save):
+    units = read_units(save("name\nNorthern Region\nVolta Region\n", "units.csv"))
+    text = "name,value\nNothern Region,1\nVolta Region,2\n"
+    assert "Did you mean Northern Region" in refusal(text, units=units)

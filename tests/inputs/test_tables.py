@@ -1,9 +1,12 @@
+import datetime
+
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 from gbdimpute.errors import InputError
-from gbdimpute.inputs import formats, numerals, read_table
+from gbdimpute.inputs import formats, numerals, read_table, read_units
 
 CLEAN = {"KEN": 1234.5, "CIV": 0.25, "COD": 12}
 
@@ -20,6 +23,8 @@ CLEAN = {"KEN": 1234.5, "CIV": 0.25, "COD": 12}
         "iso3,value,\nCOD,12,\n\nSource: a survey\n",
         '"","Where","Incidence"\n"1","Kenya",1234.5\n"2","CIV",0.25\n"3","COD",12\n',
         "iso3|value\nKEN|1\u202f234,5\nCIV|0,25\nCOD|12\nPER|..\nTotal|1246,75\n",
+        "Rates, by country\nAll, 2005\nNew, too\niso3;value\nKEN;1234,5\nCIV;0,25\nCOD;12,0\n",
+        "iso3,value\nKEN,1234.5\nCIV,0.25\nCOD,12\n" + "," * 500,
     ],
 )
 def test_resavings_read_alike(values, text):
@@ -169,3 +174,80 @@ def test_a_slip_does_not_turn_measurements_into_categories(cell):
     with pytest.raises(InputError, match=r"row 21: .* is not a number"):
         read_table(pd.DataFrame({"age": [*range(20), cell]}))
     assert read_table(pd.DataFrame({"parity": [0, 1, 2] * 9 + ["3+"]}))["parity"].nunique() == 4
+
+
+def test_an_open_quote_late_in_a_large_file_swallows_no_row(refusal, values):
+    start = "iso3,value,note\n" + "WLD,1,a remark of some length\n" * 11_000
+    assert "row 11002: a quotation" in refusal(start + 'KEN,1,"open\nPER,2,"x"\nCHL,3,y\n')
+    assert values(start + 'KEN,1,"two\nlines"\nPER,2,"x"\n') == {"KEN": 1, "PER": 2}
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#REF!", True, datetime.date(2024, 5, 1)])
+def test_a_workbooks_errors_truths_and_dates_are_no_figures(refusal, workbook, cell):
+    book = workbook(Data=[["iso3", "value"], ["PER", 1], ["KEN", cell]])
+    assert f'row 3: "{cell}" in "value" is not a number' in refusal(book)
+
+
+def test_a_failed_lookup_is_missing(values, workbook):
+    assert values(workbook(Data=[["iso3", "value"], ["PER", 1], ["KEN", "#N/A"]])) == {"PER": 1}
+
+
+@pytest.mark.parametrize("style", ["0%", "0.0%"])
+def test_cells_formatted_as_percentages_are_not_read_100_times_too_low(
+    values, refusal, workbook, style
+):
+    path = workbook(Data=[["iso3", "Prevalence (%)"], ["KEN", 0.12]])
+    assert values(path, per=100) == {"KEN": 0.12}
+    book = openpyxl.load_workbook(path)
+    book.active["B2"].number_format = style
+    book.save(path)
+    assert "give --per 1." in refusal(path, per=100) and "give --per 1." in refusal(path)
+    assert values(path, per=1) == {"KEN": 0.12}
+
+
+@pytest.mark.parametrize(
+    "date",
+    [datetime.date(2005, 7, 1), "31/12/2005", "1/1/2005", "2005/06/30", "1 Jul 2005", "01.01.2005"],
+)
+def test_annual_dates_are_years(read, workbook, date):
+    book = workbook(Data=[["iso3", "date", "value"], ["KEN", date, 1]])
+    assert read(book).rows["year"].tolist() == [2005]
+
+
+@pytest.mark.parametrize("date", ["2005-03-01", "1905-07-01"])
+def test_months_and_years_formatted_as_dates_are_no_years(refusal, date):
+    assert "is not a year" in refusal(f"iso3,year,value\nKEN,{date},1")
+
+
+def test_a_frames_odd_types(values):
+    rates = pd.array([0.1, None], "Float32")
+    frame = pd.DataFrame({"iso3": ["KEN", "PER"], "value": rates, "year": 2005, "x": [[1], [2]]})
+    frame = frame.set_index(["iso3", "year"], drop=False).drop(columns="year")
+    assert values(frame) == {"KEN": 0.1}
+    assert read_table(frame)["x"].tolist() == ["[1]", "[2]"]
+
+
+@pytest.mark.parametrize("last", ["#12", "Source water", "*A4"])
+def test_a_last_record_is_not_taken_for_a_note(save, last):
+    assert read_table(save(f"id,end\nA1,died\n{last},alive\n"))["id"].tolist() == ["A1", last]
+
+
+def test_one_code_with_a_leading_zero_keeps_a_long_column_as_text():
+    ids = [*map(str, range(1, 3002)), "007"]
+    assert read_table(pd.DataFrame({"id": ids}))["id"].tolist() == ids
+
+
+def test_the_users_marks_are_missing_among_numbers_and_labels(tmp_path):
+    path = tmp_path / "records.csv"
+    path.write_text("age,sex\n1.5,f\n?,m\n-99,?\n4.5,f\n7,m\n8,m\n")
+    table = read_table(path, missing=["?", "-99"])
+    assert table["age"].dropna().tolist() == [1.5, 4.5, 7, 8]
+    assert table["sex"].isna().tolist() == [False, False, True, False, False, False]
+
+
+def test_a_failed_formula_is_no_category_or_group(workbook):
+    book = workbook(Data=[["name", "zone"], ["Bo", "South"], ["Kono", "#REF!"]])
+    with pytest.raises(InputError, match='row 3: #REF! in "zone"'):
+        read_table(book)
+    with pytest.raises(InputError, match=r'row 3 \(Kono\): "zone" is empty'):
+        read_units(book)
