@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-import build_names
 import numpy as np
 import pandas as pd
 from build_covariates import covariates
 from build_examples import inputs, outcomes
 from build_members import members
+from build_names import places_and_names
 from build_outlines import outlines
 from build_populations import populations
 from packages import HERE
@@ -39,7 +39,8 @@ def main() -> None:
         write(table, TABLES / "examples" / f"{name}.csv")
     for name, table in inputs().items():
         write(table, HERE / "examples" / f"{name}.csv")
-    build_names.main()
+    for name, table in zip(("places", "names"), places_and_names(), strict=True):
+        write(table, TABLES / f"{name}.csv")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Rebuild the tables of country codes and names: `python data/build_names.py`.
+"""The tables of country codes and names.
 
 Names come from the UN's lists, through OCHA, and from Unicode CLDR. The lists below add other
 publishers' spellings, former names and aggregates; they are model-written.
@@ -6,18 +6,16 @@ publishers' spellings, former names and aggregates; they are model-written.
 
 from __future__ import annotations
 
-import csv
 import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import pandas as pd
-from packages import fetch
+from build_members import members
+from packages import all_territories, fetch
 
-from gbdimpute.reference import members
 from gbdimpute.reference.names import fold
-from gbdimpute.reference.shipped import TABLES
 
 LOCALES = ("en", "en_GB", "fr", "es", "es_419", "ru", "zh", "zh_Hant", "ar", "pt", "pt_PT", "de")
 UN_NAMES = r"Term$|Short|Formal|^M49 "
@@ -179,7 +177,7 @@ def turned(name: str) -> set[str]:
     return forms
 
 
-def build() -> tuple[list[list[str]], list[list[str]]]:
+def places_and_names() -> tuple[pd.DataFrame, pd.DataFrame]:
     sys.path.insert(0, str(fetch("babel")))
     from babel import Locale
 
@@ -193,8 +191,7 @@ def build() -> tuple[list[list[str]], list[list[str]]]:
             for form in turned(spelling):
                 names[fold(form)].add(code)
 
-    path = next(fetch("hdx-python-country").glob("hdx/location/*.csv"))
-    un = pd.read_csv(path, keep_default_na=False, dtype=str, encoding="utf-8")
+    un = all_territories()
     territories = [Locale.parse(locale).territories for locale in LOCALES]
     for _, row in un.iterrows():
         m49 = row["m49 numerical code"] and row["m49 numerical code"].zfill(3)
@@ -231,18 +228,8 @@ def build() -> tuple[list[list[str]], list[list[str]]]:
     every = [other for code, _, _, others in table for other in (code, *others.split())]
     if len(every) != len(set(every)):
         raise ValueError("Two places share a code.")
-    return sorted(table), [[key, " ".join(sorted(names[key]))] for key in sorted(names) if key]
-
-
-def main() -> None:
-    places, names = build()
-    for file, rows in (
-        ("places.csv", [["code", "name", "kind", "other_codes"], *places]),
-        ("names.csv", [["folded_name", "codes"], *names]),
-    ):
-        with (TABLES / file).open("w", encoding="utf-8", newline="") as out:
-            csv.writer(out, lineterminator="\n").writerows(rows)
-
-
-if __name__ == "__main__":
-    main()
+    spelled = [[key, " ".join(sorted(names[key]))] for key in sorted(names) if key]
+    return (
+        pd.DataFrame(sorted(table), columns=["code", "name", "kind", "other_codes"]),
+        pd.DataFrame(spelled, columns=["folded_name", "codes"]),
+    )

@@ -64,12 +64,17 @@ def groupings() -> pd.DataFrame:
     return pd.read_csv(HERE / "groupings.csv", index_col="iso3")
 
 
+def all_territories() -> pd.DataFrame:
+    """OCHA's table of countries and territories."""
+    path = next(fetch("hdx-python-country").glob("hdx/location/*.csv"))
+    return pd.read_csv(path, keep_default_na=False, dtype=str, encoding="utf-8")
+
+
 @cache
 def taxonomy() -> pd.DataFrame:
-    """The members' rows of OCHA's table of countries, by ISO3 code."""
-    path = next(fetch("hdx-python-country").glob("hdx/location/*.csv"))
-    table = pd.read_csv(path, keep_default_na=False, dtype=str, encoding="utf-8")
-    return table.set_index("ISO 3166-1 Alpha 3-Codes").loc[groupings().index].rename_axis("iso3")
+    """Its members' rows, by ISO3 code."""
+    table = all_territories().set_index("ISO 3166-1 Alpha 3-Codes")
+    return table.loc[groupings().index].rename_axis("iso3")
 
 
 def r_dataset(name: str) -> pd.DataFrame:
