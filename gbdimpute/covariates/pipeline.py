@@ -69,7 +69,15 @@ def prepare(
     # Filling draws its random numbers row by row, so the rows have one fixed order.
     ordered = sorted(units)
     matched = nearest(long, ordered, years)
-    _check(matched.names, include, exclude, max_missing, max_correlation, components, imputations)
+    faults = _unknown(matched.names, include, exclude)
+    for setting, share in (("max_missing", max_missing), ("max_correlation", max_correlation)):
+        if not 0 <= share <= 1:
+            faults.append(f"{setting} is {share}. Give a number from 0 to 1.")
+    for setting, count in (("components", components), ("imputations", imputations)):
+        if count is not None and count < 1:
+            faults.append(f"{setting} is {count}. Give 1 or more.")
+    if faults:
+        raise InputError(*faults)
     table = _Table(
         dict(zip(matched.names, np.moveaxis(matched.values, 2, 0), strict=True)), include
     )
@@ -103,15 +111,7 @@ def prepare(
     )
 
 
-def _check(
-    names: list[str],
-    include: Sequence[str],
-    exclude: Sequence[str],
-    max_missing: float,
-    max_correlation: float,
-    components: int | None,
-    imputations: int,
-) -> None:
+def _unknown(names: list[str], include: Sequence[str], exclude: Sequence[str]) -> list[str]:
     faults = []
     by_case = {name.casefold(): name for name in names}
     for verb, given in (("include", include), ("exclude", exclude)):
@@ -122,14 +122,7 @@ def _check(
             faults.append(f"There is no covariate {name!r} to {verb}. {hint}")
     for name in sorted(set(include) & set(exclude)):
         faults.append(f"Covariate {name!r} is both included and excluded. Choose one.")
-    for setting, share in (("max_missing", max_missing), ("max_correlation", max_correlation)):
-        if not 0 <= share <= 1:
-            faults.append(f"{setting} is {share}. Give a number from 0 to 1.")
-    for setting, count in (("components", components), ("imputations", imputations)):
-        if count is not None and count < 1:
-            faults.append(f"{setting} is {count}. Give 1 or more.")
-    if faults:
-        raise InputError(*faults)
+    return faults
 
 
 class _Table:

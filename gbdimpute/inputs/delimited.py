@@ -61,7 +61,7 @@ def read_delimited(path: Path) -> tuple[pd.DataFrame, str]:
             ),
             arrow.ConvertOptions(column_types=types),
         )
-        odd = {row: next(_reader(line, separator), []) for row, line in ragged.items()}
+        odd = {row: list(next(_reader(line, separator), ())) for row, line in ragged.items()}
     except (pa.ArrowInvalid, csv.Error, UnicodeDecodeError) as error:
         _check_quotes(path, separator, is_spaced)
         raise InputError(f"{path.name}: cannot be read ({error}). {SAVE_AS_UTF8}") from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -140,7 +140,8 @@ def _shortened(table: Table, reading: Reading) -> Table:
             out = ~selection.matching(table, name, wanted)
             if out.any():
                 line = row_range(out.sum(), *table.rows[out][[0, -1]])
-                table = table.without(out, line, selection.left_out(name, wanted))
+                skipped = {**table.skipped, line: selection.left_out(name, wanted)}
+                table = replace(table, cells=table.cells[~out], skipped=skipped)
     return table
 
 
@@ -150,14 +151,12 @@ def _lengthen(table: Table, reading: Reading, choice: dict[str, str], places: li
     if not wide or any(table.find(name) in wide for name in choice.values() if name):
         return table
     keep = np.ones(len(table.cells), dtype=bool)
-    narrowed = list(places)
     for name, wanted in reading.where.items():
         if not _is_year(name):
             keep &= selection.matching(table, name, wanted)
-            narrowed.append(selection.where_column(table, name))
     indicator = {"indicator": vocabulary.DIMENSIONS["indicator"]}
     named = keep & (table.text(places[0]) != "") if places[0] else keep
-    if not reading.where and (faults := selection.mixtures(table, named, narrowed, indicator)):
+    if not reading.where and (faults := selection.mixtures(table, named, places, indicator)):
         raise InputError(*faults)
     return years.to_long(table, wide, keep)
 
@@ -187,13 +186,8 @@ def _refuse_mixtures(account: Account, roles: Roles, narrowed: list[str]) -> Non
     families = dict(vocabulary.DIMENSIONS)
     if scale.is_estimate(account, roles):
         families["method"] = ("method",)
-    faults = selection.mixtures(
-        account.table,
-        account.live,
-        [*narrowed, *roles.used],
-        families,
-        blank_counts=not roles.is_review,
-    )
+    exempt, blanks = [*narrowed, *roles.used], not roles.is_review
+    faults = selection.mixtures(account.table, account.live, exempt, families, blank_counts=blanks)
     if faults:
         column = roles.get("value")
         if column and not roles.national and not roles.is_review:

@@ -106,26 +106,24 @@ def read_indicators(
     account.check()
 
     labels = _labels(table, splits, key, name_sheet)
-    stems = list(dict.fromkeys(one.stem for one in series))
-    names = np.array(
-        [
-            [TIER.join(filter(None, (label, stem))) or table.stem for label in labels]
-            for stem in stems
-        ],
-        dtype=object,
-    )
     unused = {name: why for name, why in aside.items() if name not in splits}
-    long = _stack(account, series, key, dict(zip(stems, names, strict=True)))
+    long = _stack(account, series, key, labels)
     return long, account.ledger(unused), [one.rows for one in series]
 
 
 def _stack(
-    account: Account, series: list[_Series], key: np.ndarray, names: dict[str, np.ndarray]
+    account: Account, series: list[_Series], key: np.ndarray, labels: list[str]
 ) -> pd.DataFrame:
     size = sum(len(one.rows) for one in series)
     # As objects, millions of rows share a few thousand strings.
     iso3, covariate = np.empty(size, dtype=object), np.empty(size, dtype=object)
     year, value = np.empty(size), np.empty(size)
+    names = {
+        stem: np.array(
+            [TIER.join(filter(None, (x, stem))) or account.table.stem for x in labels], object
+        )
+        for stem in {one.stem for one in series}
+    }
     start = 0
     for one in series:
         part = slice(start, start := start + len(one.rows))
@@ -172,8 +170,7 @@ def _further_splits(
 ) -> list[str]:
     """Other columns that part many repeated rows, as urban and rural or two indicator codes do."""
     table = account.table
-    dimensions = vocabulary.DIMENSION_NAMES
-    coded = among((one.stem for one in series), dimensions)  # sex as 1 and 2
+    coded = among((one.stem for one in series), vocabulary.DIMENSION_NAMES)  # sex as 1 and 2
     bounds = find_bounds(others)
     others = [n for n in others if n not in bounds and not vocabulary.REMARKS.search(words(n))]
     others.sort(key=lambda name: bool(vocabulary.IDS.search(words(name))))
@@ -188,9 +185,8 @@ def _further_splits(
         is_breakdown = len(np.unique(codes)) <= max(2, len(codes) / 3) and (
             len(np.unique(finer[account.live])) >= 1.2 * len(np.unique(cell[account.live]))
         )
-        if before and (
-            is_breakdown or (fold(name) in dimensions and (parted or finer.max() > cell.max()))
-        ):
+        is_named = fold(name) in vocabulary.DIMENSION_NAMES
+        if before and (is_breakdown or (is_named and (parted or finer.max() > cell.max()))):
             found.append(name)
             cell = finer
     series[:] = [one for one in series if one.stem not in found]

@@ -128,14 +128,11 @@ class Account:
         rows, year = self.table.rows, self.year
         if len(rows) > LONGEST and columns is not None:
             group = combine(self.spelling, self._reason)
-            shown = firsts = examples(group)
-            ends = zip(
-                np.bincount(group), rows[shown], rows[examples(group, last=True)], strict=True
+            shown, last = examples(group), examples(group, last=True)
+            rows = np.array(
+                list(map(row_range, np.bincount(group), rows[shown], rows[last])), object
             )
-            rows, year = (
-                np.array([row_range(*end) for end in ends], dtype=object),
-                np.full(len(firsts), np.nan),
-            )
+            year = np.full(len(rows), np.nan)
         reason, spelling = self._reason[shown], self.spelling[shown]
         statuses = np.array(["used", "converted", "set aside"], dtype=object)
         lines = pd.DataFrame(

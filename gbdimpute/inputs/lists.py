@@ -63,12 +63,8 @@ def _is_file(text: str) -> bool:
 
 
 def _is_header(key: str, gazetteer: Gazetteer) -> bool:
-    return key in (
-        *vocabulary.PLACES,
-        *vocabulary.PERHAPS_PLACES,
-        *gazetteer.headers,
-        "diseasefree",
-    )
+    known = (*vocabulary.PLACES, *vocabulary.PERHAPS_PLACES, *gazetteer.headers, "diseasefree")
+    return key in known
 
 
 def _from_lines(lines: list[str], file: str, gazetteer: Gazetteer) -> list[str]:
@@ -108,16 +104,14 @@ def _from_table(source: Source, gazetteer: Gazetteer, reading: Reading) -> list[
     places = gazetteer.columns(table)
     for name in (name for name in table.cells if name not in places):
         flags = np.array([text.casefold() for text in table.text(name)], dtype=object)
-        if set(flags) <= _YES | _NO and set(flags) & _YES and set(flags) & _NO:
-            if "free" not in fold(name):
-                raise InputError(
-                    f"{table.file}: {quoted(name)} marks some rows and not others. Keep only the "
-                    "countries to list, or call the column disease_free."
-                )
-            account.set_aside(np.isin(flags, list(_NO)), "not marked")
-        elif "free" in fold(name) and set(flags) - _YES:
+        if "free" in fold(name):
             account.set_aside(np.isin(flags, list(_NO)), "not marked")
             account.fault(~np.isin(flags, list(_YES)), f"{quoted(name)} must be yes or no.")
+        elif set(flags) <= _YES | _NO and set(flags) & _YES and set(flags) & _NO:
+            raise InputError(
+                f"{table.file}: {quoted(name)} marks some rows and not others. Keep only the "
+                "countries to list, or call the column disease_free."
+            )
         elif _mixes_statuses(name, set(flags)):
             raise InputError(
                 f"{table.file}: {quoted(name)} holds {listing(sorted(set(flags)))}, so not every "

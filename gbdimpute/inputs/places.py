@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,39 +34,30 @@ class Match(NamedTuple):
     is_override: bool = False
 
 
-@dataclass(frozen=True)
 class Gazetteer:
     """Finds units by their own codes and names and, if they are countries, by any known one."""
 
-    display: Mapping[str, str]
-    own: Mapping[str, Sequence[str]]
-    countries: Mapping[str, str]  # the unit's code, by ISO3 code
-    overrides: Mapping[str, Match]
-    headers: tuple[str, ...]
-    is_who: bool
+    def __init__(
+        self, display: pd.Series, overrides: Mapping[str, str], headers: Sequence[str], is_who: bool
+    ) -> None:
+        self.display = dict(zip(display.index.tolist(), display.tolist(), strict=True))
+        self.headers, self.is_who = tuple(map(fold, headers)), is_who
+        # The unit's code, by ISO3 code.
+        self.countries = {c: c for c in self.display} if is_who else _as_countries(self.display)
+        self.own: dict[str, list[str]] = {}
+        for code, name in () if is_who else self.display.items():
+            for key in {fold(code), fold(name)}:
+                self.own.setdefault(key, []).append(code)
+        self.overrides: dict[str, Match] = {}
+        self.overrides = {fold(as_text(x)): self._chosen(x, code) for x, code in overrides.items()}
 
-    @classmethod
-    def of(
-        cls, display: pd.Series, overrides: Mapping[str, str], headers: Sequence[str], is_who: bool
-    ) -> Gazetteer:
-        shown = dict(zip(display.index.tolist(), display.tolist(), strict=True))
-        own: dict[str, list[str]] = defaultdict(list)
-        countries = {code: code for code in shown}
-        if not is_who:
-            for code, name in shown.items():
-                for key in {fold(code), fold(name)}:
-                    own[key].append(code)
-            countries = _as_countries(shown)
-        plain = cls(shown, dict(own), countries, {}, tuple(map(fold, headers)), is_who)
-        chosen = {}
-        for spelling, target in overrides.items():
-            ignored = target.strip().casefold() == "ignore"
-            match = Match(aside="ignored by --name") if ignored else plain.match(target)
-            if not match.code and not match.aside:
-                given = option("name", f"{spelling}={target}")
-                raise InputError(f"{given}: {quoted(target)} is not known. Give a code, or ignore.")
-            chosen[fold(as_text(spelling))] = match._replace(is_override=True)
-        return replace(plain, overrides=chosen)
+    def _chosen(self, spelling: str, target: str) -> Match:
+        is_ignored = target.strip().casefold() == "ignore"
+        match = Match(aside="ignored by --name") if is_ignored else self.match(target)
+        if not match.code and not match.aside:
+            given = option("name", f"{spelling}={target}")
+            raise InputError(f"{given}: {quoted(target)} is not known. Give a code, or ignore.")
+        return match._replace(is_override=True)
 
     def match(self, text: str) -> Match:
         key = fold(text)
@@ -102,9 +92,8 @@ class Gazetteer:
         if codes:
             known = " or ".join(f"{self.display[code]} ({code})" for code in codes)
             cause += f" {known}{'?' if cause.endswith('mean') else '.'}"
-        remedies = [option("name", f"{text}={code}") for code in [*(codes or ["CODE"]), "ignore"]]
         cause = cause.removesuffix(" Did you mean")
-        return f"{quoted(text)} {cause} Correct it, or give {' or '.join(remedies)}"
+        return f"{quoted(text)} {cause} Correct it, or give {_remedies(text, codes or ['CODE'])}"
 
     def load(self, source: Source, reading: Reading, *, is_data: bool = False) -> list[Table]:
         """A source's tables. The sheet and columns that the user chose are the data's alone."""
@@ -177,22 +166,16 @@ class Gazetteer:
         account.name_rows(group, labels, [match.code for match, _ in results])
 
         if level := vocabulary.first(table.cells, vocabulary.LEVELS):
-            codes, texts = table.distinct(level)
-            is_group = np.array([bool(vocabulary.GROUP_LEVEL.search(text)) for text in texts])
-            account.set_aside(is_group[codes], _GROUP)
-            is_part = np.array([fold(text) == "subnational" for text in texts])
-            account.convert(is_part[codes], "a sub-national study, used for its country")
+            account.set_aside(table.test(level, vocabulary.GROUP_LEVEL.search), _GROUP)
+            is_part = table.test(level, lambda text: fold(text) == "subnational")
+            account.convert(is_part, "a sub-national study, used for its country")
         reasons = np.array([match.aside for match, _ in results], dtype=object)
         for why in sorted(set(reasons) - {""}):
             account.set_aside((reasons == why)[group], why)
         if "" in labels and (unnamed := (account.labels == "")[group] & account.live).any():
-            for name in table.cells:
-                if not table.is_numeric(name):
-                    codes, texts = table.distinct(name)
-                    is_group = np.array(
-                        [names.lookup(t)[:1] != () and self.match(t).aside == _GROUP for t in texts]
-                    )
-                    account.set_aside(unnamed & is_group[codes], _GROUP)
+            for name in (name for name in table.cells if not table.is_numeric(name)):
+                is_group = table.test(name, lambda text: self.match(text).aside == _GROUP)
+                account.set_aside(unnamed & is_group, _GROUP)
         is_failed = np.array([fault is not None for _, fault in results])
         if is_failed.any():
             failed = pd.unique(group[is_failed[group] & account.live])
@@ -245,22 +228,20 @@ class Gazetteer:
                 if match.aside and text.lstrip("'").isdigit():
                     return match, None
             name = max(known, key=len)
-            remedies = [
-                option("name", f"{name}={code}") for code in [*sorted(codes - {""}), "ignore"]
-            ]
-            return Match(), (
-                f"{' and '.join(map(quoted, known))} are different places. Correct one, or give "
-                + " or ".join(remedies)
-            )
+            both, remedies = " and ".join(map(quoted, known)), _remedies(name, sorted(codes - {""}))
+            return Match(), f"{both} are different places. Correct one, or give {remedies}"
         for text, code in doubted.items():
             return Match(), (
                 f"{quoted(text)} may not mean {self.display[code]} here, to judge by the other "
-                f"rows. Give {option('name', f'{text}={code}')}, another code, or "
-                f"{option('name', f'{text}=ignore')}"
+                f"rows. Give {_remedies(text, [code, 'CODE'])}"
             )
         if any(text.startswith("OWID_") for text in found):
             return Match(aside=_GROUP), None
         return Match(), ""
+
+
+def _remedies(text: str, codes: Sequence[str]) -> str:
+    return " or ".join(option("name", f"{text}={code}") for code in [*codes, "ignore"])
 
 
 def _as_countries(display: Mapping[str, str]) -> dict[str, str]:

@@ -41,7 +41,7 @@ def read_table(
     """
     table = only(load_all(source, sheet=sheet, decimal=decimal))
     if missing:
-        is_missing = {name: np.isin(table.text(name), missing) for name in table.cells}
+        is_missing = {name: table.test(name, set(missing).__contains__) for name in table.cells}
         table = replace(table, cells=table.cells.mask(pd.DataFrame(is_missing, table.cells.index)))
     columns, faults = {}, []
     for name, cells in table.cells.items():
@@ -59,10 +59,9 @@ def read_table(
             if _is_measurement(table, name, numbers):
                 faults += table.number_faults(name, replace(numbers, unreadable=numbers.worded))
         columns[name] = _texts(table, name)
-        codes, texts = table.distinct(name)
-        if errors := [x for x in texts if x[:1] == "#" and x != "#N/A" and ERROR.fullmatch(x)]:
-            where = at(table.file, table.rows[np.isin(texts, errors)[codes]])
-            faults.append(f"{where}: {errors[0]} in {quoted(name)}. Correct it, or empty the cell.")
+        if (failed := table.test(name, lambda x: x != "#N/A" and ERROR.fullmatch(x))).any():
+            where, error = at(table.file, table.rows[failed]), table.text(name)[failed][0]
+            faults.append(f"{where}: {error} in {quoted(name)}. Correct it, or empty the cell.")
     if faults:
         raise InputError(*faults)
     frame = pd.DataFrame(columns)
@@ -78,7 +77,7 @@ def _is_code(cells: pd.Series, numbers: Numbers) -> bool:
 
 def _is_measurement(table: Table, name: str, numbers: Numbers) -> bool:
     """Whether a column's few words are slips among numbers, unlike the 3+ of 0, 1, 2, 3+."""
-    if any(map(_INFINITE.fullmatch, set(table.text(name)[numbers.unreadable]))):
+    if table.test(name, _INFINITE.fullmatch).any():
         return True
     plain = numbers.value[numbers.filled & ~numbers.worded]
     is_varied = len(np.unique(plain)) > 12 or bool((plain % 1 > 0).any())

@@ -101,7 +101,8 @@ def read_rates(
     # The exact rate may lie a rounding error outside bounds that held the rounded one.
     rates["lower"] = np.where(rates["lower"] > rates["value"], rates["value"], rates["lower"])
     rates["upper"] = np.where(rates["upper"] < rates["value"], rates["value"], rates["upper"])
-    account.fault(np.isinf(list(rates.values())).any(axis=0), "a figure is too large. Correct it.")
+    is_infinite = np.logical_or.reduce([np.isinf(values) for values in rates.values()])
+    account.fault(is_infinite, "a figure is too large. Correct it.")
     if proportion:
         _check_proportions(account, rates, per, unit)
     return rates

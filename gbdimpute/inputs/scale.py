@@ -22,10 +22,8 @@ _WORD = f"(?:{'|'.join(_SIZES)})"
 _SIZE = rf"(?:10*(?: 0{{2,3}})*|(?!k){_WORD})(?: ?{_WORD})*"  # 100 000, 100k, ten thousand
 _PER = re.compile(rf"\b(?:per|pour|por|pro|je) ?(?:one |a )?({_SIZE})\b")
 # Words that give a unit, unlike those of "towns with 10 000 people" or "over a million".
-_MULTIPLE = re.compile(
-    rf"\b(?:in |^(?={_SIZE}(?: \w+)?$)|(?={_SIZE}(?:s\b|$))|(?<!\d )(?={_WORD} pe))({_SIZE})s?\b"
-)
-_THRESHOLD = re.compile(rf"\b(over|under|above|below|than|least) (a |one )?{_SIZE}\b")
+_MULTIPLE = rf"\b(?:in |^(?={_SIZE}( \w+)?$)|(?={_SIZE}(s\b|$))|(?<!\d )(?={_WORD} pe))"
+_THRESHOLD = rf"\b(over|under|above|below|than|least) (a |one )?{_SIZE}\b"
 _POWER = re.compile(r"(?:10\^|(?<![^\W_])1e\+?0?|10(?=[²³⁴-⁹]))(.)", re.IGNORECASE)
 _IHME_METRICS = {"rate": 1e5, "percent": 1.0}  # IHME's "Percent" is a fraction
 
@@ -54,9 +52,10 @@ def multiple_in(text: str) -> float | None:
     (1000.0, 1000000.0, None)
     """
     for part in re.split(r"[(\[|:]|, ", text):
-        said = re.sub(r"(?<!\d )\b000", "1000", _THRESHOLD.sub("", words(part)))
-        if (found := _MULTIPLE.search(said)) and 1000 <= _size(found[1]) <= 1e9:
-            return _size(found[1])
+        said = re.sub(r"(?<!\d )\b000", "1000", re.sub(_THRESHOLD, "", words(part)))
+        found = re.search(rf"{_MULTIPLE}(?P<size>{_SIZE})s?\b", said)
+        if found and 1000 <= _size(found["size"]) <= 1e9:
+            return _size(found["size"])
     return None
 
 

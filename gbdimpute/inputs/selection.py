@@ -57,14 +57,10 @@ def in_years(table: Table, year: np.ndarray, wanted: object) -> np.ndarray:
         keep |= (first <= year) & (year <= last)
     if not keep.any() or None in asked:
         present = np.unique(year[~np.isnan(year)])[::-1]
-        raise InputError(
-            f"{table.file}: no row with a value is dated {' or '.join(wanted_texts(wanted))}. "
-            + (
-                f"Choose:{choices('where', (f'year={y:.0f}' for y in present))}"
-                if len(present)
-                else "It has no years."
-            )
-        )
+        dated = " or ".join(wanted_texts(wanted))
+        options = choices("where", (f"year={y:.0f}" for y in present))
+        remedy = f"Choose:{options}" if len(present) else "It has no years."
+        raise InputError(f"{table.file}: no row with a value is dated {dated}. {remedy}")
     return keep | np.isnan(year)
 
 
@@ -81,7 +77,7 @@ def mixtures(
     table: Table,
     rows: np.ndarray,
     exempt: Collection[str],
-    families: Mapping[str, Collection[str]] = vocabulary.DIMENSIONS,
+    families: Mapping[str, Collection[str]],
     *,
     blank_counts: bool = True,
 ) -> list[str]:

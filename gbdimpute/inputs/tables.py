@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -66,16 +66,13 @@ class Table:
         if isinstance(cells.dtype, pd.CategoricalDtype):
             codes, values = cells.array.codes, cells.cat.categories
             # The header and the rows that were dropped leave their texts among the categories.
-            used = np.zeros(len(values) + 1, dtype=bool)
-            used[codes] = True
-            texts = [
-                as_text(v) if is_used else ""
-                for v, is_used in zip(values.tolist(), used, strict=False)
-            ]
+            unused = np.ones(len(values) + 1, dtype=bool)
+            unused[codes] = False
+            values = np.where(unused[:-1], "", values.to_numpy(dtype=object))
         else:
             codes, values = pd.factorize(cells)
-            texts = [as_text(value) for value in values.tolist()]
-        return self._distinct.setdefault(name, (codes, np.array([*texts, ""], dtype=object)))
+        texts = np.array([*map(as_text, values.tolist()), ""], dtype=object)
+        return self._distinct.setdefault(name, (codes, texts))
 
     def labels(
         self, name: str, key: Callable[[str], str] = level_key
@@ -99,6 +96,11 @@ class Table:
         codes, values = self.distinct(name)
         return values[codes]
 
+    def test(self, name: str, holds: Callable[[str], object]) -> np.ndarray:
+        """The rows of which something holds, asked once for each distinct text."""
+        codes, texts = self.distinct(name)
+        return np.array([bool(holds(text)) for text in texts])[codes]
+
     def numbers(self, name: str) -> numerals.Numbers:
         return numerals.parse(self.cells[name], self._settle)
 
@@ -112,11 +114,6 @@ class Table:
             cells = sample.iloc[:: len(sample) // 100 + 1].astype(object)
         numbers = numerals.parse(cells, lambda mark: mark)
         return 0 < numbers.filled.sum() >= 2 * numbers.unreadable.sum()
-
-    def without(self, rows: np.ndarray, name: str, why: str) -> Table:
-        """The table less these rows, which get one line of the ledger under `name`."""
-        skipped = {**self.skipped, name: why}
-        return replace(self, cells=self.cells[~rows], skipped=skipped)
 
     def find(self, name: str) -> str | None:
         """The column that the user means, whatever its case and punctuation."""

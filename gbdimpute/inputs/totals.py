@@ -38,11 +38,9 @@ def over_national(
     """Divide national totals by the shipped population or births of their year."""
     for family in ("sex", "age", "age_start", "dim1", "residence"):
         if column := vocabulary.first(account.table.cells, vocabulary.DIMENSIONS[family]):
-            part = [
-                fold(t) not in ("", "0", *vocabulary.EVERYONE) for t in account.table.text(column)
-            ]
+            part = account.table.test(column, lambda x: fold(x) not in vocabulary.EVERYONE)
             account.fault(
-                np.array(part) & np.isnan(unit) & np.isnan(denominator),
+                part & np.isnan(unit) & np.isnan(denominator),
                 f"{quoted(column)} covers a part of the population, so the national "
                 f"{roles.national} is the wrong denominator. Add a column with the right one.",
             )

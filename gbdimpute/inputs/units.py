@@ -49,7 +49,7 @@ class Units:
     headers: tuple[str, ...] = ()
 
     def gazetteer(self, reading: Reading = AS_IT_IS) -> Gazetteer:
-        return Gazetteer.of(self.table["country"], reading.names, self.headers, self.is_who)
+        return Gazetteer(self.table["country"], reading.names, self.headers, self.is_who)
 
     def to_frame(self) -> pd.DataFrame:
         return self.table.reset_index()

@@ -84,7 +84,7 @@ DIMENSIONS = {
 }
 DIMENSION_NAMES = tuple(name for names in DIMENSIONS.values() for name in names)
 SUBJECTS = ("indicator", "cause", "risk", "item", "element", "measure")
-EVERYONE = _names("both both_sexes all all_sexes all_ages total btsx")
+EVERYONE = ("", *_names("0 both both_sexes all all_sexes all_ages total btsx"))
 
 IDS = re.compile(
     r"\b(id|uuid|code( \w+)?|flag)$|^(unnamed \d+|column 1|index|row|no|source year)$|^is latest"

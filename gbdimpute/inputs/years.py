@@ -77,26 +77,22 @@ def _periods(table: Table, start: str | None, end: str | None) -> tuple[np.ndarr
     return group, np.c_[first[:, 0], last[:, 1]]
 
 
-def mid_years(table: Table, start: str | None, end: str | None = None) -> np.ndarray:
+def mid_years(table: Table, start: str | None, end: str | None) -> np.ndarray:
     codes, ends = _periods(table, start, end)
     return np.floor(ends.mean(axis=1))[codes]
 
 
-def date(account: Account, start: str | None, end: str | None = None) -> np.ndarray:
+def date(account: Account, start: str | None, end: str | None) -> np.ndarray:
     """Give each row its year, and note those that are no years. Returns the periods' lengths."""
     table = account.table
     periods, ends = _periods(table, start, end)
     account.year = np.floor(ends.mean(axis=1))[periods]
     for name in filter(None, (start, end)):
-        codes, texts = table.distinct(name)
-        is_odd = np.array([not span(t) and t.casefold() not in numerals.MISSING for t in texts])
-        if is_odd.any():
-            odd = is_odd[codes] & account.live
-            account.fault(
-                odd,
-                f"{listing(map(quoted, dict.fromkeys(texts[codes[odd]])), 4)} in {quoted(name)} "
-                "is not a year. Write it as 2005 or 2003-2007, or rename the column.",
-            )
+        odd = table.test(name, lambda x: not span(x) and x.casefold() not in numerals.MISSING)
+        if (odd := odd & account.live).any():
+            cells = listing(map(quoted, dict.fromkeys(table.text(name)[odd])), 4)
+            remedy = "Write it as 2005 or 2003-2007, or rename the column."
+            account.fault(odd, f"{cells} in {quoted(name)} is not a year. {remedy}")
             account.set_aside(odd, "not a year")
     length = np.nan_to_num(ends[:, 1] - ends[:, 0]).astype(np.int16)[periods]
     account.fault(length < 0, "the period ends before it starts. Correct the years.")
