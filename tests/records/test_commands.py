@@ -37,6 +37,7 @@ def test_fill_keeps_every_given_cell_as_written(run):
 
 def test_fill_gives_cells_back_as_typed_but_no_live_formula(tmp_path):
     rows = ["1718,1.50,+,Died,=1+1", ",+2,-,DIED,a", "1720,,+/-,,a", "1723,3e2,,Alive,-b"] * 3
+    rows.append(",,,Died,a")  # so that this spelling is the commoner
     (tmp_path / "in.csv").write_text("\n".join(["Title", "", "n,x,test,fate,text", *rows]))
     line = ["records", "fill", str(tmp_path / "in.csv"), "--out", str(tmp_path), "--method"]
     assert main([*line, "mean"]) == 0
