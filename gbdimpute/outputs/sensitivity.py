@@ -43,8 +43,10 @@ def missingness(fit: Fit) -> pd.DataFrame:
 def shifted(fit: Fit, factor: float) -> Floats:
     """The draws with each imputed rate (or, for a proportion, its odds) times `factor`."""
     is_imputed = (fit.countries["status"] == "imputed").to_numpy()
-    samples = fit.samples.copy("K")
-    samples[:, is_imputed] = _times(fit, samples[:, is_imputed], factor)
+    if fit.run["link"] == "log":
+        return fit.samples * np.where(is_imputed, factor, 1)
+    link, samples = Link(fit.run["whole"]), fit.samples.copy("K")
+    samples[:, is_imputed] = link.inverse(link(samples[:, is_imputed]) + np.log(factor))
     return samples
 
 
@@ -57,10 +59,10 @@ def tipping_points(fit: Fit, threshold: float | None) -> pd.DataFrame:
     weights = weights.loc[:, weights.any()]
     names, size = list(weights), weights.to_numpy(float)
     size = np.column_stack([size, size.sum(axis=1)]) / np.append(size.sum(axis=0), size.sum())
-    known, imputed = samples[:, ~is_imputed] @ size[~is_imputed], samples[:, is_imputed]
+    known, imputed = (samples @ (size * each[:, None]) for each in (~is_imputed, is_imputed))
 
     def rates(factor: float) -> Floats:
-        return known + _times(fit, imputed, factor) @ size[is_imputed]
+        return known + factor * imputed if fit.run["link"] == "log" else shifted(fit, factor) @ size
 
     def world(factor: float) -> float:
         return float(quantiles(rates(factor)[:, -1], 0.5))
@@ -110,13 +112,6 @@ def priorities(fit: Fit) -> pd.DataFrame:
     narrowing = 1 - np.sqrt(1 - np.clip(explained - 4 / len(total), 0, 1))
     table = fit.countries.loc[is_open, ["iso3", "country", "status"]].assign(narrowing=narrowing)
     return table.sort_values("narrowing", ascending=False, kind="stable", ignore_index=True)
-
-
-def _times(fit: Fit, rates: Floats, factor: float) -> Floats:
-    if fit.run["link"] == "log":
-        return rates * factor
-    link = Link(fit.run["whole"])
-    return link.inverse(link(rates) + np.log(factor))
 
 
 def _first_failure(holds: Callable[[float], bool], factors: Floats) -> float:

@@ -120,7 +120,9 @@ def test_sensitivity_scales_only_the_imputed(fit):
     assert doubled == pytest.approx(np.median(cases(fit) @ weights))
 
 
-def test_a_tipping_point_moves_the_total_to_the_threshold(fit):
+@pytest.mark.parametrize("proportion", [False, True])
+def test_a_tipping_point_moves_the_total_to_the_threshold(proportion):
+    fit = districts.fit(proportion=proportion)
     threshold = 1.5 * fit.totals("world")["rate_median"][0]
     point = fit.tipping_points(threshold).iloc[-1]
     assert np.isnan(point["factor_down"])
