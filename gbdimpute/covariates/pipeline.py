@@ -69,7 +69,15 @@ def prepare(
     # Filling draws its random numbers row by row, so the rows have one fixed order.
     ordered = sorted(units)
     matched = nearest(long, ordered, years)
-    _check(matched.names, include, exclude, max_missing, max_correlation, components, imputations)
+    faults = _unknown(matched.names, include, exclude)
+    for setting, share in (("max_missing", max_missing), ("max_correlation", max_correlation)):
+        if not 0 <= share <= 1:
+            faults.append(f"{setting} is {share}. Give a number from 0 to 1.")
+    for setting, count in (("components", components), ("imputations", imputations)):
+        if count is not None and count < 1:
+            faults.append(f"{setting} is {count}. Give 1 or more.")
+    if faults:
+        raise InputError(*faults)
     table = _Table(
         dict(zip(matched.names, np.moveaxis(matched.values, 2, 0), strict=True)), include
     )
@@ -80,7 +88,8 @@ def prepare(
         table.drop_copies(outcome.groupby(level=0).mean().reindex(ordered).to_numpy(dtype=float))
     table.drop_sparse(max_missing)
     table.transform()
-    table.drop_correlated(max_correlation)
+    if table.columns:
+        table.drop_correlated(max_correlation)
     for column, name in enumerate(matched.names):
         if name in table.columns:
             table.note("year", name, *describe(matched.true_years[:, :, column], years))
@@ -102,15 +111,7 @@ def prepare(
     )
 
 
-def _check(
-    names: list[str],
-    include: Sequence[str],
-    exclude: Sequence[str],
-    max_missing: float,
-    max_correlation: float,
-    components: int | None,
-    imputations: int,
-) -> None:
+def _unknown(names: list[str], include: Sequence[str], exclude: Sequence[str]) -> list[str]:
     faults = []
     by_case = {name.casefold(): name for name in names}
     for verb, given in (("include", include), ("exclude", exclude)):
@@ -121,14 +122,7 @@ def _check(
             faults.append(f"There is no covariate {name!r} to {verb}. {hint}")
     for name in sorted(set(include) & set(exclude)):
         faults.append(f"Covariate {name!r} is both included and excluded. Choose one.")
-    for setting, share in (("max_missing", max_missing), ("max_correlation", max_correlation)):
-        if not 0 <= share <= 1:
-            faults.append(f"{setting} is {share}. Give a number from 0 to 1.")
-    for setting, count in (("components", components), ("imputations", imputations)):
-        if count is not None and count < 1:
-            faults.append(f"{setting} is {count}. Give 1 or more.")
-    if faults:
-        raise InputError(*faults)
+    return faults
 
 
 class _Table:
@@ -150,6 +144,9 @@ class _Table:
         else:
             del self.columns[name]
             self.note(step, name, "dropped", reason)
+
+    def standardised(self) -> np.ndarray:
+        return shapes.standardise(np.stack(list(self.columns.values()), axis=2))
 
     def drop_uninformative(self) -> None:
         faults = []
@@ -181,16 +178,12 @@ class _Table:
     def transform(self) -> None:
         for name, values in self.columns.items():
             if change := shapes.logged(values):
-                values, formula, reason = change
+                self.columns[name], formula, reason = change
                 self.note("transform", name, formula, reason)
-            self.columns[name] = shapes.standardise(values[:, :, None])[:, :, 0]
 
     def drop_correlated(self, limit: float) -> None:
         """Of each pair, keep the forced one, else the more complete, else the first by name."""
-        if not self.columns:
-            return
-        names = list(self.columns)
-        means = np.column_stack([values.mean(axis=1) for values in self.columns.values()])
+        names, means = list(self.columns), self.standardised().mean(axis=1)
         # Ranks find the twins of which only one was logged.
         ranks = pd.DataFrame(means.round(9)).rank(pct=True).to_numpy()
         r, rho = shapes.correlations(means), shapes.correlations(ranks)
@@ -204,7 +197,7 @@ class _Table:
             kept[j] = names[j] in self.columns
 
     def fill(self, units: list[str], imputations: int) -> tuple[np.ndarray, np.ndarray]:
-        values = np.stack(list(self.columns.values()), axis=2)
+        values = self.standardised()
         means = values.mean(axis=1)
         holes = np.isnan(means)
         if holes.any():

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gbdimpute.errors import InputError
-from gbdimpute.filling.chains import Layout, stream
+from gbdimpute.filling.chains import Layout, put_holes, stream
 from gbdimpute.filling.schema import Kinds, Schema
 
 Table: TypeAlias = pd.DataFrame | np.ndarray
@@ -91,11 +91,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _pooled(self, X: Table | None, as_frame: bool) -> Table:
         frame, values = self._read(X)
         draws = self._hole_values(None if X is None else values)
-        pooled = draws.mean(axis=0)
-        levels = np.repeat(self.layout_.levels, np.isnan(values).sum(axis=0))
-        if self.m > 1 and levels.any():
-            votes = [(draws[:, levels > 0] == level).sum(axis=0) for level in range(levels.max())]
-            pooled[levels > 0] = np.argmax(votes, axis=0)
+        pooled = consensus(draws, np.repeat(self.layout_.levels, np.isnan(values).sum(axis=0)))
         filled = self.schema_.decode(frame, put_holes(values, pooled))
         return filled if as_frame else filled.to_numpy()
 
@@ -108,8 +104,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-def put_holes(values: np.ndarray, draw: np.ndarray) -> np.ndarray:
-    """A copy of `values` with its holes filled, column by column, from `draw`."""
-    filled = values.T.copy()
-    filled[np.isnan(filled)] = draw
-    return filled.T
+def consensus(draws: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """The mean of each number over the first axis, and the mode of each category. `levels`
+    describes the last axis."""
+    pooled = draws.mean(axis=0)
+    if len(draws) > 1 and levels.any():
+        codes = draws[..., levels > 0]
+        votes = [(codes == level).sum(axis=0) for level in range(levels.max())]
+        pooled[..., levels > 0] = np.where(np.isnan(codes[0]), np.nan, np.argmax(votes, axis=0))
+    return pooled

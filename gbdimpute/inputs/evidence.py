@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from gbdimpute.inputs.messages import listing
 from gbdimpute.inputs.rates import read_rates
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
 from gbdimpute.inputs.sources import Source
-from gbdimpute.inputs.tables import Table, level_key, only
+from gbdimpute.inputs.tables import Table, only
 from gbdimpute.inputs.units import Units
 from gbdimpute.reference.names import fold
 
@@ -99,11 +99,7 @@ def read_evidence(
     roles = assign(table, places, choice, adjust)
 
     account = Account(table, forgives=roles.is_review)
-    dates = (
-        (roles.get("year"), None)
-        if roles.get("year")
-        else (roles.get("year_start"), roles.get("year_end"))
-    )
+    dates = years.date_columns(roles.named)
     narrowed = _select(account, roles, reading, dates)
     gazetteer.locate(account, places)
     years.date(account, *dates)
@@ -123,13 +119,13 @@ def read_evidence(
     if taken := [name for name in adjust if name in columns]:
         raise InputError(f"--adjust cannot use {taken[0]!r}, which has a meaning of its own.")
     for name, column in roles.adjust.items():
-        columns[name] = _spelled_alike(table.text(column))
+        columns[name] = table.label(column)
         account.fault(
             np.isin(columns[name], ["", "NA"]), f"{name!r} is empty. Give every row a level."
         )
     account.check()
     rows = pd.DataFrame({name: values[live] for name, values in columns.items()})
-    stated = scale.stated_unit(account, roles, account.numbers(roles.get("value"), False))
+    stated = scale.stated_unit(account, roles, account.numbers(roles.get("value"), False), per)
     return Evidence(rows, account.ledger(), _label(account, roles), per, stated)
 
 
@@ -144,7 +140,8 @@ def _shortened(table: Table, reading: Reading) -> Table:
             out = ~selection.matching(table, name, wanted)
             if out.any():
                 line = row_range(out.sum(), *table.rows[out][[0, -1]])
-                table = table.without(out, line, selection.left_out(name, wanted))
+                skipped = {**table.skipped, line: selection.left_out(name, wanted)}
+                table = replace(table, cells=table.cells[~out], skipped=skipped)
     return table
 
 
@@ -154,14 +151,12 @@ def _lengthen(table: Table, reading: Reading, choice: dict[str, str], places: li
     if not wide or any(table.find(name) in wide for name in choice.values() if name):
         return table
     keep = np.ones(len(table.cells), dtype=bool)
-    narrowed = list(places)
     for name, wanted in reading.where.items():
         if not _is_year(name):
             keep &= selection.matching(table, name, wanted)
-            narrowed.append(selection.where_column(table, name))
     indicator = {"indicator": vocabulary.DIMENSIONS["indicator"]}
     named = keep & (table.text(places[0]) != "") if places[0] else keep
-    if not reading.where and (faults := selection.mixtures(table, named, narrowed, indicator)):
+    if not reading.where and (faults := selection.mixtures(table, named, places, indicator)):
         raise InputError(*faults)
     return years.to_long(table, wide, keep)
 
@@ -191,13 +186,8 @@ def _refuse_mixtures(account: Account, roles: Roles, narrowed: list[str]) -> Non
     families = dict(vocabulary.DIMENSIONS)
     if scale.is_estimate(account, roles):
         families["method"] = ("method",)
-    faults = selection.mixtures(
-        account.table,
-        account.live,
-        [*narrowed, *roles.used],
-        families,
-        blank_counts=not roles.is_review,
-    )
+    exempt, blanks = [*narrowed, *roles.used], not roles.is_review
+    faults = selection.mixtures(account.table, account.live, exempt, families, blank_counts=blanks)
     if faults:
         column = roles.get("value")
         if column and not roles.national and not roles.is_review:
@@ -207,22 +197,15 @@ def _refuse_mixtures(account: Account, roles: Roles, narrowed: list[str]) -> Non
         raise InputError(*account.faults, *faults)
 
 
-def _spelled_alike(texts: np.ndarray) -> np.ndarray:
-    """PCR and pcr are one level, spelled as it first appears."""
-    first: dict[str, str] = {}
-    alike = [first.setdefault(level_key(text), text) for text in texts]
-    return np.array(alike, dtype=object)
-
-
 def _studies(table: Table, roles: Roles) -> np.ndarray:
     column = roles.get("study")
     if column is None:
         return np.full(len(table.cells), "", dtype=object)
-    study = table.text(column)
+    study = table.label(column)
     published = vocabulary.first(table.cells, ["sourceyear"])
     if published and fold(column).endswith("author"):
         study = np.where(study == "", "", study + " " + table.text(published))
-    return _spelled_alike(np.where(study == "NA", "", study))
+    return np.where(study == "NA", "", study)
 
 
 def _label(account: Account, roles: Roles) -> str:

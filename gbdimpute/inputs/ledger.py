@@ -9,7 +9,7 @@ import pandas as pd
 
 from gbdimpute.errors import InputError
 from gbdimpute.inputs.groups import combine, examples
-from gbdimpute.inputs.messages import at, listing
+from gbdimpute.inputs.messages import at, listing, quoted
 from gbdimpute.inputs.numerals import Numbers
 from gbdimpute.inputs.tables import Table
 
@@ -99,6 +99,14 @@ class Account:
         self.faults += self.table.number_faults(name, numbers, self.live & among)
         return numbers
 
+    def exact(self, name: str | None, among: np.ndarray | bool = True) -> np.ndarray:
+        """A column of counts or sizes, in which a withheld <5 must not pass for 5."""
+        numbers = self.numbers(name, among)
+        is_vague = (numbers.below | numbers.above | numbers.percent) & among
+        cause = f"{quoted(name)} is a limit or a percentage"
+        self.slip(is_vague, cause, "Give the number, or leave the cell empty.")
+        return numbers.value
+
     def check(self) -> None:
         if faults := list(dict.fromkeys(self.faults)):
             more = [f"... and {len(faults) - MOST_FAULTS} more."] * (len(faults) > MOST_FAULTS)
@@ -120,14 +128,11 @@ class Account:
         rows, year = self.table.rows, self.year
         if len(rows) > LONGEST and columns is not None:
             group = combine(self.spelling, self._reason)
-            shown = firsts = examples(group)
-            ends = zip(
-                np.bincount(group), rows[shown], rows[examples(group, last=True)], strict=True
+            shown, last = examples(group), examples(group, last=True)
+            rows = np.array(
+                list(map(row_range, np.bincount(group), rows[shown], rows[last])), object
             )
-            rows, year = (
-                np.array([row_range(*end) for end in ends], dtype=object),
-                np.full(len(firsts), np.nan),
-            )
+            year = np.full(len(rows), np.nan)
         reason, spelling = self._reason[shown], self.spelling[shown]
         statuses = np.array(["used", "converted", "set aside"], dtype=object)
         lines = pd.DataFrame(

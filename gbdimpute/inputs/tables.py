@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -19,8 +19,6 @@ from gbdimpute.reference.names import fold
 
 TIER = " | "  # joins the rows of a header that has several
 YEAR = re.compile(r"(?:x|y|yr|year)?[ _]?((?:19|20)\d\d)(?:\.0| ?\[yr\d{4}\])?", re.IGNORECASE)
-
-
 _INVISIBLE = {0xFEFF: None, 0x200B: None, 0xA0: " "}
 
 
@@ -53,14 +51,12 @@ class Table:
     point_is_usual: bool = True  # whether 1.234 is a decimal when nothing says otherwise
     sheet: str | None = None
     is_typed: bool = False  # whether the source gave each column a type
+    has_percent_style: bool = False  # whether its workbook shows some 0.12 as 12%
+    _distinct: dict[str, tuple] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def rows(self) -> np.ndarray:
         return self.cells.index.to_numpy()
-
-    @cached_property
-    def _distinct(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        return {}
 
     def distinct(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """A column as codes into its distinct texts, which is how large files stay quick."""
@@ -70,20 +66,40 @@ class Table:
         if isinstance(cells.dtype, pd.CategoricalDtype):
             codes, values = cells.array.codes, cells.cat.categories
             # The header and the rows that were dropped leave their texts among the categories.
-            used = np.zeros(len(values) + 1, dtype=bool)
-            used[codes] = True
-            texts = [
-                as_text(v) if is_used else ""
-                for v, is_used in zip(values.tolist(), used, strict=False)
-            ]
+            unused = np.ones(len(values) + 1, dtype=bool)
+            unused[codes] = False
+            values = np.where(unused[:-1], "", values.to_numpy(dtype=object))
         else:
             codes, values = pd.factorize(cells)
-            texts = [as_text(value) for value in values.tolist()]
-        return self._distinct.setdefault(name, (codes, np.array([*texts, ""], dtype=object)))
+        texts = np.array([*map(as_text, values.tolist()), ""], dtype=object)
+        return self._distinct.setdefault(name, (codes, texts))
+
+    def labels(
+        self, name: str, key: Callable[[str], str] = level_key
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `distinct`, with each label in its commonest spelling: PCR and pcr are one."""
+        codes, texts = self.distinct(name)
+        keys = [key(text) for text in texts]
+        if len(set(keys)) < len(set(texts)):
+            counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+            ranked = sorted(zip(-counts, texts, keys, strict=True), reverse=True)
+            usual = {key: text for _, text, key in ranked}
+            texts = np.array([usual[key] for key in keys], dtype=object)
+        return codes, texts
+
+    def label(self, name: str) -> np.ndarray:
+        """Each row's label. A failed formula gives none."""
+        codes, labels = self.labels(name)
+        return np.array(["" if numerals.ERROR.fullmatch(x) else x for x in labels], object)[codes]
 
     def text(self, name: str) -> np.ndarray:
         codes, values = self.distinct(name)
         return values[codes]
+
+    def test(self, name: str, holds: Callable[[str], object]) -> np.ndarray:
+        """The rows of which something holds, asked once for each distinct text."""
+        codes, texts = self.distinct(name)
+        return np.array([bool(holds(text)) for text in texts])[codes]
 
     def numbers(self, name: str) -> numerals.Numbers:
         return numerals.parse(self.cells[name], self._settle)
@@ -98,11 +114,6 @@ class Table:
             cells = sample.iloc[:: len(sample) // 100 + 1].astype(object)
         numbers = numerals.parse(cells, lambda mark: mark)
         return 0 < numbers.filled.sum() >= 2 * numbers.unreadable.sum()
-
-    def without(self, rows: np.ndarray, name: str, why: str) -> Table:
-        """The table less these rows, which get one line of the ledger under `name`."""
-        skipped = {**self.skipped, name: why}
-        return replace(self, cells=self.cells[~rows], skipped=skipped)
 
     def find(self, name: str) -> str | None:
         """The column that the user means, whatever its case and punctuation."""
@@ -150,6 +161,14 @@ def filled(cells: pd.Series) -> np.ndarray:
     if cells.dtype == object:
         return np.array([as_text(cell) != "" for cell in cells], dtype=bool)
     return cells.notna().to_numpy()
+
+
+def unique_names(names: list[str]) -> list[str]:
+    result: dict[str, None] = {}
+    for i, name in enumerate(names, 1):
+        name = name or f"column {i}"
+        result[f"{name} (column {i})" if name in result else name] = None
+    return list(result)
 
 
 def as_typed(column: str) -> str:

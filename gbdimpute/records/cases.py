@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,8 +11,11 @@ import numpy as np
 import pandas as pd
 
 from gbdimpute.errors import InputError
+from gbdimpute.filling.chains import stream
 from gbdimpute.filling.checks import listed, require_columns, rows_at
-from gbdimpute.filling.schema import Column, Kinds, Schema
+from gbdimpute.filling.pmm import pmm_tables
+from gbdimpute.filling.schema import Column, Kinds, Schema, standard_order
+from gbdimpute.records.dependence import independence_p
 from gbdimpute.records.events import as_list, read_events
 from gbdimpute.records.features import Features
 from gbdimpute.records.survey import Design
@@ -23,8 +26,9 @@ MOST_CELLS = 3e8  # modelled rows x features
 
 @dataclass(frozen=True)
 class Cases:
-    """`y` is 1, 0 or NaN for every row. `modelled` indexes the rows whose outcome could have
-    been lost, which is all but those that a screen settled; `values` holds their predictors."""
+    """`y` is 1, 0 or NaN for every row. `modelled` indexes, in a standard order, the rows whose
+    outcome could have been lost: all but those that a screen settled. `values` holds their
+    predictors."""
 
     y: np.ndarray
     event: str
@@ -35,6 +39,7 @@ class Cases:
     schema: Schema
     values: np.ndarray
     notes: tuple[str, ...]
+    terms: int = 0  # leading predictors that an analysis needs filled, whatever they predict
 
     @cached_property
     def domains(self) -> dict[Any, np.ndarray]:
@@ -46,10 +51,10 @@ class Cases:
 
     @cached_property
     def encoder(self) -> Features:
-        encoder = Features().learn(self.schema, self.values)
-        if len(self.values) * len(encoder.sources_) > MOST_CELLS:
+        encoder = Features(self.schema, self.values)
+        if len(self.values) * len(encoder.sources) > MOST_CELLS:
             raise InputError(
-                f"{len(self.values):,} rows by {len(encoder.sources_):,} features is past the "
+                f"{len(self.values):,} rows by {len(encoder.sources):,} features is past the "
                 f"limit of {MOST_CELLS:.0e} cells. Name fewer columns with --predictors."
             )
         return encoder
@@ -57,6 +62,10 @@ class Cases:
     @cached_property
     def features(self) -> np.ndarray:
         return self.encoder.expand(self.values)
+
+    def features_of(self, table: np.ndarray) -> np.ndarray:
+        """Of `values` or of an imputation. Holes stay flagged, as they may tell of themselves."""
+        return self.features if table is self.values else self.encoder.expand(table, self.values)
 
     @cached_property
     def outcome(self) -> np.ndarray:
@@ -66,6 +75,38 @@ class Cases:
     @cached_property
     def known(self) -> np.ndarray:
         return ~np.isnan(self.outcome)
+
+    @cached_property
+    def state(self) -> np.ndarray:
+        """A code for each modelled row: no event, the event, or lost."""
+        return np.unique(np.nan_to_num(self.outcome, nan=2), return_inverse=True)[1]
+
+    @cached_property
+    def imputed(self) -> np.ndarray:
+        """Which predictors get their holes imputed. One that is related to neither outcome nor
+        loss can cause no bias, and imputing a sparse one would invent such relations."""
+        chosen = np.isnan(self.values).any(axis=0)
+        for place in np.flatnonzero(chosen[self.terms :]) + self.terms:
+            is_category = self.schema.levels[place] > 0
+            chosen[place] = independence_p(self.values[:, place], self.state, is_category) < 0.01
+        return chosen
+
+    def completed(self, m: int, seed: int) -> Iterator[np.ndarray]:
+        """`m` copies of `values` with the `imputed` columns filled, given each row's `state`.
+
+        Without the fact of its loss, a predictor that drives the loss would be imputed alike in
+        lost and in known rows, and adjusting for it would leave part of the bias.
+        """
+        if not self.imputed.any():
+            yield from [self.values] * m
+            return
+        used = self.imputed | ~np.isnan(self.values).any(axis=0)
+        table = np.c_[self.values[:, used], self.state]
+        levels = np.r_[self.schema.levels[used], self.state.max() + 1]
+        for filled in pmm_tables(table, levels, m, stream(seed, 6), self.state):
+            values = self.values.copy()
+            values[:, used] = filled[:, :-1]
+            yield values
 
     def spread(self, values: np.ndarray, settled: np.ndarray | float) -> np.ndarray:
         """An array over all rows, from one over the modelled rows."""
@@ -125,7 +166,7 @@ def read_cases(
         y, modelled, note = _apply_screen(y, positive, str(screen))
         notes.append(note)
     names += [name for name in (by, screen) if name is not None]
-    table = frame[list(dict.fromkeys(names))].iloc[modelled]
+    table = frame[sorted(set(names), key=str)].iloc[modelled]
     if np.ptp(weight) > 0:  # who responds may depend on how they were sampled
         table = table.assign(**{f"log({weights})": np.log(weight[modelled])})
     if not np.isfinite(y[modelled]).any():
@@ -142,6 +183,9 @@ def read_cases(
     groups = None if by is None else frame[by].reset_index(drop=True)
     if groups is not None and groups.isna().any():
         groups = groups.astype(object).fillna(NO_GROUP)
+    units = np.zeros(len(y)) if cluster is None else pd.factorize(frame[cluster], sort=True)[0]
+    order = standard_order(values, y[modelled], units[modelled])
+    modelled, values = modelled[order], np.asfortranarray(values[order])
     screened = None if positive is None else positive[modelled]
     return Cases(y, label, design, groups, modelled, screened, schema, values, (*notes, *left_out))
 
@@ -185,20 +229,24 @@ def _apply_screen(
     return np.where(positive, y, np.nan_to_num(y)), np.flatnonzero(positive), note
 
 
+def following(table: pd.DataFrame, lost: np.ndarray) -> pd.Index:
+    """Columns such as the date of death: written down with the outcome, and not before."""
+    recorded = table.notna()
+    return table.columns[recorded[lost].mean() < 0.1 * recorded[~lost].mean()]
+
+
 def _usable(
     table: pd.DataFrame, lost: np.ndarray, kinds: dict, quiet: str | None
 ) -> tuple[Schema, np.ndarray, list[str]]:
     notes = []
     if lost.any():
-        recorded = table.notna()
-        # Such as the date of death: it follows the outcome, and says nothing where that is lost.
-        follows = table.columns[recorded[lost].mean() < 0.1 * recorded[~lost].mean()]
+        follows = following(table, lost)
         table = table.drop(columns=follows)
         if len(follows):
             notes.append(f"Left out, as recorded only with a known outcome: {listed(follows)}.")
     if table.shape[1] == 0:
         return Schema(()), np.empty((len(table), 0)), notes
-    schema = Schema.learn(table, {name: kinds[name] for name in table if name in kinds})
+    schema = Schema.among(table, kinds)
     unused = [c for c in schema.columns if c not in schema.used and c.name != quiet]
     if unused:
         notes.append(f"Left out: {listed(f'{c.name} ({c.kind})' for c in unused)}.")

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from scipy.special import expit
 
 from gbdimpute.errors import InputError
 from gbdimpute.filling.chains import stream
 from gbdimpute.filling.checks import listed, require_choice, require_columns
 from gbdimpute.filling.schema import Schema
-from gbdimpute.records.events import read_events, spelling
+from gbdimpute.records.events import as_list, read_events, spelling
 from gbdimpute.records.features import Features, with_intercept
 
 MECHANISMS = ("mcar", "mar", "mar-linear", "mnar", "cutoff")
@@ -50,9 +52,15 @@ class Scenario:
 
     def __post_init__(self) -> None:
         require_choice("mechanism", self.mechanism, MECHANISMS)
-        if not (0 <= self.rate < 1 and 0 <= self.others < 1 and self.size > 0):
+        object.__setattr__(self, "columns", as_list(self.columns))
+        drivers = self.drivers or {}
+        if not isinstance(drivers, Mapping) or not all(
+            isinstance(size, Real) and np.isfinite(size) for size in drivers.values()
+        ):
+            raise InputError(f"The drivers must give each term a number, unlike {drivers}.")
+        if not (0 <= self.rate < 1 and 0 <= self.others < 1 and 0 < self.size <= 1000):
             raise InputError(
-                "Shares to hide must be from 0 to below 1 (0.2 for 20%), and size above 0; "
+                "Shares to hide must be from 0 to below 1 (0.2 for 20%), and size from 0 to 1,000; "
                 f"got rate {self.rate}, others {self.others} and size {self.size}."
             )
 
@@ -80,13 +88,8 @@ class Scenario:
             return score > np.quantile(score, 1 - self.rate)
         if self.mechanism == "mar-linear":
             return self.rate + (score - score.mean()) * (1 if self.drivers else 0.06)
-        low, high = -40 - score.max(), 40 - score.min()
-        for _ in range(30):
-            middle = (low + high) / 2
-            low, high = (
-                (middle, high) if expit(middle + score).mean() < self.rate else (low, middle)
-            )
-        return expit(middle + score)
+        limits = -40 - score.max(), 40 - score.min()
+        return expit(score + brentq(lambda x: expit(x + score).mean() - self.rate, *limits))
 
     def _score(self, frame: pd.DataFrame, name: str) -> np.ndarray:
         if self.mechanism == "mnar" and not self.drivers:
@@ -101,7 +104,8 @@ class Scenario:
         spared = frame.drop(columns=list(self.columns))
         if spared.empty:
             raise InputError("Missing at random needs a column that is not hidden. Hide fewer.")
-        design = with_intercept(Features().fit_transform(spared))
+        values = (schema := Schema.learn(spared)).encode(spared)
+        design = with_intercept(Features(schema, values).expand(values))
         return _standard(
             design @ np.linalg.lstsq(design.T @ design, design.T @ _own(frame, name))[0]
         )

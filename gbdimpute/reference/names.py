@@ -10,10 +10,10 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
-TABLES = Path(__file__).parent / "tables"
+from gbdimpute.reference.shipped import TABLES
+
 _WORDS = {"the": "", "of": "", "and": "", "st": "saint", "sts": "states", "isl": "islands"}
 _WORDS |= {"rep": "republic", "dem": "democratic", "fed": "federated"}
 _GROUP_WORDS = re.compile(
@@ -74,12 +74,11 @@ def by_code(text: str) -> Place | None:
 
 def by_name(text: str) -> tuple[Place, ...]:
     """The places with this name: none if it is unknown, several if it is ambiguous."""
-    if codes := _names().get(fold(text)):
-        return tuple(_codes()[code] if code != "*" else AGGREGATE for code in codes.split())
-    qualified = _names().get(fold(re.sub(r"\(.*\)| - .*", "", text)))  # Africa (WHO)
-    return (AGGREGATE,) if qualified == "*" or _GROUP_WORDS.search(text.casefold()) else ()
+    codes = _names().get(fold(text), "").split()
+    return tuple(_codes()[code] if code != "*" else AGGREGATE for code in codes)
 
 
+@lru_cache(maxsize=4096)
 def lookup(text: str) -> tuple[Place, ...]:
     """The places that a code or a name may mean.
 
@@ -87,7 +86,10 @@ def lookup(text: str) -> tuple[Place, ...]:
     (['COD'], 2)
     """
     place = by_code(text)
-    return (place,) if place else by_name(text)
+    if places := (place,) if place else by_name(text):
+        return places
+    qualified = _names().get(fold(re.sub(r"\(.*\)| - .*", "", text)))  # Africa (WHO)
+    return (AGGREGATE,) if qualified == "*" or _GROUP_WORDS.search(text.casefold()) else ()
 
 
 def near(text: str, spellings: Mapping[str, Sequence[str]] | None = None) -> list[str]:

@@ -1,7 +1,5 @@
 """One job of a batch: what it depends on, and how it fills its own folder."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Mapping
@@ -68,7 +66,9 @@ class Job:
 
     def run(self, folder: Path) -> None:
         clear(folder)
-        labels = {"label": self.name, "job": self.fingerprint()}
+        # One label cannot tell the parts of a split table apart.
+        label = self.name if self.part else self.options.get("label", self.name)
+        labels = {"label": label, "job": self.fingerprint()}
         recipes, check = self._recipes(), None
         if self.rivals is not None:
             check = validate(

@@ -1,3 +1,4 @@
+import districts
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +7,7 @@ from synthetic import MEMBERS, evidence
 
 import gbdimpute as gi
 from gbdimpute import reference
+from gbdimpute.outputs.report import page
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +39,13 @@ def test_joint_draws_make_totals_wider_than_independent_ones(fit):
     assert logs.sum(axis=1).var() > 1.5 * logs.var(axis=0).sum()
 
 
+def test_arithmetic_on_the_draws_in_place_changes_no_total():
+    fit = districts.fit()
+    before, draws = fit.totals(), fit.draws
+    draws *= 1000
+    pd.testing.assert_frame_equal(fit.totals(), before)
+
+
 def test_a_dominant_country_is_named(fit):
     groups = pd.Series({"IND": "a", "BTN": "a", "AUS": "b"}, name="mine")
     assert fit.totals(groups)["driven_by"].tolist() == ["IND", ""]
@@ -58,6 +67,42 @@ def test_births_and_own_denominators():
         gi.impute(evidence(), "random", denominator=own.iloc[1:])
 
 
+def test_small_states_without_a_denominator_are_left_out_of_totals_by_name(fit):
+    sizes = fit.countries[["iso3", "denominator"]]
+    is_listed = ~sizes["iso3"].isin(["COK", "NIU"])
+    found = gi.impute(evidence(countries=60), "random", per=100_000, denominator=sizes[is_listed])
+    assert found.countries["median"].equals(fit.countries["median"])
+    assert found.countries["cases_median"].notna().equals(is_listed)
+    totals, expected = (
+        found.totals("world", "who_region"),
+        fit.totals(is_listed.set_axis(MEMBERS.index)),
+    )
+    assert totals["cases_upper"][0] == pytest.approx(expected["cases_upper"][1], rel=1e-12)
+    assert totals["left_out"].tolist() == ["COK; NIU", *[""] * 5, "COK; NIU"]
+    assert found.totals(pd.Series({"NIU": "a", "FJI": "b"}))["group"].tolist() == ["b"]
+    for table in (found.sensitivity(), found.priorities(), found.missingness()):
+        assert np.isfinite(table.select_dtypes("number")).all(axis=None)
+    assert found.tipping_points().equals(fit.tipping_points())
+    assert "Totals leave out Cook Islands and Niue" in page.render(found, None)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_grouping_adds_up_draw_by_draw_in_every_year(seed):
+    rng = np.random.default_rng(seed)
+    fit = districts.fit(districts.rates(seed), "random", year="2009-2011", disease_free="D11")
+    groups = pd.Series(rng.choice(list("abc"), 12), fit.units.index).sample(10, random_state=seed)
+    table = fit.totals(groups)
+    assert len(table) == 3 * groups.nunique()
+    for row in table.itertuples():
+        codes = list(groups.index[groups == row.group])
+        sizes = fit.units.loc[codes, "population"].to_numpy()
+        total = fit.draws.sel(country=codes, year=row.year).to_numpy() @ sizes / 1000
+        expected = np.quantile(total, [0.025, 0.5, 0.975])
+        assert [row.cases_lower, row.cases_median, row.cases_upper] == pytest.approx(expected)
+    one_year = table[table["year"] == 2010].reset_index(drop=True)
+    pd.testing.assert_frame_equal(fit.in_year(2010).totals(groups), one_year)
+
+
 def test_the_mean_is_that_of_the_capped_log_normal():
     prior = {"sd_cluster": "fixed(0.001)", "sd_country": "fixed(1.5)"}
     row = (
@@ -75,7 +120,9 @@ def test_sensitivity_scales_only_the_imputed(fit):
     assert doubled == pytest.approx(np.median(cases(fit) @ weights))
 
 
-def test_a_tipping_point_moves_the_total_to_the_threshold(fit):
+@pytest.mark.parametrize("proportion", [False, True])
+def test_a_tipping_point_moves_the_total_to_the_threshold(proportion):
+    fit = districts.fit(proportion=proportion)
     threshold = 1.5 * fit.totals("world")["rate_median"][0]
     point = fit.tipping_points(threshold).iloc[-1]
     assert np.isnan(point["factor_down"])

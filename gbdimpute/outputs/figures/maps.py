@@ -1,11 +1,8 @@
 """Maps of the estimate, its uncertainty and its evidence."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,12 +17,9 @@ from gbdimpute import reference
 from gbdimpute.arrays import Floats
 from gbdimpute.errors import InputError
 from gbdimpute.outputs.figures.canvas import GREY, INK, Chart, tick_text
-from gbdimpute.outputs.figures.rates import rows_of
+from gbdimpute.outputs.fit import Fit
 from gbdimpute.outputs.reasons import TIERS
 from gbdimpute.outputs.wording import capitalised, places_text, title_text, unit_text
-
-if TYPE_CHECKING:
-    from gbdimpute.outputs.fit import Fit
 
 Classes = tuple[pd.Series, dict[str, str]]  # each unit's class, and each class's colour in order
 
@@ -38,7 +32,7 @@ _SMALL = 5e-4  # on the unit sphere: about 20,000 square km, a few pixels
 
 def world_map(fit: Fit, what: str = "estimate", year: int | None = None) -> Chart:
     """Countries on an equal-area map, small states as dots; a user's own units as dots alone."""
-    rows, run = rows_of(fit, year).set_index("iso3"), fit.run
+    rows, run = fit.in_year(year).countries.set_index("iso3"), fit.run
     kinds = {
         "estimate": (_by_estimate, f"Estimate {unit_text(run)}"),
         "uncertainty": (_by_uncertainty, "Upper end of the 95% interval divided by its lower end"),

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from gbdimpute.errors import InputError
-from gbdimpute.filling.base import Imputer
+from gbdimpute.filling.base import Imputer, consensus
 from gbdimpute.filling.checks import listed, require_columns
 from gbdimpute.filling.methods import make_imputer
 from gbdimpute.filling.schema import Column, Kinds, Schema
+from gbdimpute.records.cases import following
+from gbdimpute.records.dependence import mutual_information
 from gbdimpute.records.events import as_list, spelling
 from gbdimpute.records.measurement.coded import fit_coded, outcome_column
 from gbdimpute.records.measurement.compatible import CompatibleImputer
@@ -69,30 +71,12 @@ def read_labelled(
     notes = [f"The {lost:,} rows whose '{outcome}' is not known take no part."] if lost else []
     table = frame[names]
     if lost >= 10:
-        recorded = table.notna()
-        # Such as the date of death: it is written down with the outcome, and not before.
-        follows = table.columns[recorded[y < 0].mean() < 0.1 * recorded[y >= 0].mean()]
-        follows = follows.difference([error.column, *error.recorded] if error else [], sort=False)
+        spared = [error.column, *error.recorded] if error else []
+        follows = following(table, y < 0).difference(spared, sort=False)
         if predictors is None and 0 < len(follows) <= len(names) / 2:
             table = table.drop(columns=follows)
             notes.append(f"Left out, as recorded only with a known outcome: {listed(follows)}.")
     return Labelled(rows, table.iloc[rows], y[rows], tuple(shown[w] for w in words), tuple(notes))
-
-
-def mutual_information(cells: np.ndarray, y: np.ndarray, is_category: bool) -> float:
-    """In nats, over the rows that have the value, less its bias (Miller 1955) so that columns
-    with many levels or few values gain nothing. A number is cut at its quantiles."""
-    y, cells = y[np.isfinite(cells)], cells[np.isfinite(cells)]
-    if not is_category:
-        bins = int(np.clip(len(cells) ** (1 / 3), 2, 10))
-        cuts = np.quantile(cells, np.arange(1, bins) / bins)
-        cells = cuts.searchsorted(cells, "left") + cuts.searchsorted(cells, "right")
-
-    def entropy(codes: np.ndarray) -> float:
-        shares = np.unique(codes, return_counts=True)[1] / len(codes)
-        return float(-shares @ np.log(shares) + (len(shares) - 1) / (2 * len(codes)))
-
-    return entropy(cells) + entropy(y) - entropy(cells * MOST_CLASSES + y)
 
 
 class Filling:
@@ -114,8 +98,7 @@ class Filling:
             raise InputError("This workflow corrects measurement error: say which column has it.")
         if error is not None and self.error is None:
             table = error.without_truth(table)
-        kinds = {name: kind for name, kind in (kinds or {}).items() if name in table}
-        self.described = Schema.learn(table, kinds)
+        self.described = Schema.among(table, kinds)
         protected = [error.column, *error.recorded] if self.error and error else []
         self.reader = Schema(tuple(_select(self.described, table, y, workflow.select, protected)))
         self.imputer: Imputer | None = None
@@ -171,20 +154,8 @@ class Filling:
         return filled[:, :, -1] if is_label else self._pooled(filled[:, :, self.shown])
 
     def _pooled(self, tables: np.ndarray) -> np.ndarray:
-        return (
-            consensus(tables, self.schema.levels)[None]
-            if self.workflow.pool == "values"
-            else tables
-        )
-
-
-def consensus(tables: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """The mean of each number over the first axis, and the mode of each category."""
-    pooled = tables.mean(axis=0)
-    for column in np.flatnonzero(levels):
-        votes = (tables[:, :, column, None] == np.arange(levels[column])).sum(axis=0)
-        pooled[:, column] = votes.argmax(axis=1) + 0 * pooled[:, column]
-    return pooled
+        is_pooled = self.workflow.pool == "values"
+        return consensus(tables, self.schema.levels)[None] if is_pooled else tables
 
 
 def _select(
