@@ -45,7 +45,7 @@ class Precision:
         if rows > LARGE:
             return cls(1.5 * AIM, 16)
         # Few rows leave heavy tails, which few points would miss, but they make points cheap.
-        return cls(points=min(2560, 30_000 // rows))
+        return cls(points=min(2560, 25_000 // rows))
 
 
 ROUGH = Precision(4 * AIM)
@@ -96,10 +96,12 @@ def integrate(
         weight = normalised(heights.T - density)
         sizes, average = 1 / np.vecdot(weight, weight), weight.mean(axis=0)
         source = Surrogate.fitted(prior, start, scores, np.log(average + 1e-300), density)
+        if len(scores) < precision.points:
+            count = int(np.clip(precision.points - len(scores), _BATCH, 3 * len(scores)))
+            continue
         controls = Controls(source, scores, density, average)
         error = _error(weight, mean.T, variance.T, owner, controls)
         need = np.maximum((error / precision.error) ** 2, precision.effective / sizes)
-        need = np.maximum(need, precision.points / len(scores))
         if need.max() <= 1 or len(scores) >= _MOST_POINTS:
             is_vague = (error > 2 * precision.error) & (sizes < _ENOUGH)
             is_weak = is_vague | (sizes < precision.effective / 2)
