@@ -125,10 +125,10 @@ def _targets(
         values[:, is_latent] = thinned("latent")
     direct = direct_rows(model, np.flatnonzero(is_latent))
     results = []
-    for point, value in zip(np.maximum(sds, SMALLEST_SD), values, strict=True):
-        each = Conditional(layout, point, value, rows.variance)
+    for chunk in layout.chunks(count):
+        each = Conditional(layout, sds[chunk].clip(SMALLEST_SD), values[chunk], rows.variance)
         results.append((*moments(each, direct), each.sample(rng, DRAWS // count)[0]))
-    mean, variance, draws = map(np.array, zip(*results, strict=True))
+    mean, variance, draws = map(np.concatenate, zip(*results, strict=True))
     if known is not None:
         variance += model.row_variance(sds, known)
 

@@ -61,12 +61,13 @@ def _joint(model: Model, terms: list[tuple[Term, Any]], weight: Floats) -> None:
 def _by_effects(model: Model, terms: list[tuple[Term, Any]], weight: Floats) -> None:
     """Terms with an effect of their own for every row join the likelihood; the rest are sampled."""
     rows = model.observations
+    design = model.design[model.cell][:, model.active]
     variance, effects = pt.as_tensor(rows.variance), []
     for term, sd in terms:
         if len(np.unique(term.group)) == len(rows):
             variance += sd**2 * (term.factor[term.level] ** 2).sum(axis=1)
         else:
-            effects.append(_effect(term, sd, weight))
+            effects.append(_effect(term, sd, weight, design))
     mean, sd = _fixed_effects(model, weight, sum(effects) if effects else None), pt.sqrt(variance)
     if len(at := np.flatnonzero(rows.kind == Kind.MEASURED)):
         pm.Normal("measured", mean[at], sd[at], observed=rows.value[at])
@@ -98,7 +99,7 @@ def _counts(rows: Observations, latent: Any) -> None:
         pm.Binomial("cases", np.round(exposure).astype("int64"), logit_p=latent[at], observed=cases)
 
 
-def _effect(term: Term, sd: Any, weight: Floats) -> Any:
+def _effect(term: Term, sd: Any, weight: Floats, design: Floats) -> Any:
     """A term at the rows, in the orthogonal directions that they inform.
 
     Each direction is non-centred while its SD is small beside the rows' precision and centred
@@ -111,12 +112,20 @@ def _effect(term: Term, sd: Any, weight: Floats) -> Any:
         information[each], rotation = np.linalg.eigh((weight[own] * basis[own].T) @ basis[own])
         basis[own] = basis[own] @ rotation
     group, direction = np.nonzero(information > 1e-9 * information.max())
-    growth = pt.sqrt(1 + sd**2 * information[group, direction])
-    values = pm.Normal(f"raw_{term.name}", 0, growth, shape=len(group)) * sd / growth
-    if len(basis) * len(group) < 1_000_000:
-        return pt.dot(basis[:, direction] * (term.group[:, None] == group), values)
-    table = pt.set_subtensor(pt.zeros(information.shape)[group, direction], values)
-    return (basis * table[term.group]).sum(axis=1)
+
+    def values(information: Floats) -> Any:
+        growth = pt.sqrt(1 + sd**2 * information)
+        return pm.Normal(f"raw_{term.name}", 0, growth, shape=len(group)) * sd / growth
+
+    if len(basis) * len(group) >= 1_000_000:
+        table = pt.zeros(information.shape)[group, direction]
+        table = pt.set_subtensor(table, values(information[group, direction]))
+        return (basis * table[term.group]).sum(axis=1)
+    # What the fixed effects can mimic, such as a shift of all clusters, the rows do not inform.
+    dense, root = basis[:, direction] * (term.group[:, None] == group), np.sqrt(weight)[:, None]
+    rest = root * (dense - design @ np.linalg.lstsq(root * design, root * dense)[0])
+    information, rotation = np.linalg.eigh(rest.T @ rest)
+    return pt.dot(dense @ rotation, values(np.maximum(information, 0)))
 
 
 def _fixed_effects(model: Model, weight: Floats, effects: Any) -> Any:
