@@ -29,7 +29,7 @@ _ENOUGH = 400  # effective points with which a sampler would do no better
 _BATCH = 128
 
 # For each of a stack of SDs: each posterior's log likelihood, and each target's mean and variance.
-Integrand = Callable[[Floats], tuple[Floats, Floats, Floats]]
+Integrand = Callable[[Floats], tuple[Floats, ...]]
 
 
 @dataclass(frozen=True)

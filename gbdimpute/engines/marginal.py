@@ -31,11 +31,10 @@ def fit(model: Model, seed: int, searcher: Callable[[Model], Search] = Search) -
         return each.sample(rng, DRAWS // _SD_DRAWS)
 
     if grid.applies(model):
-        sds, weight, mean, variance = grid.solve(model)
+        points, weight, mean, variance = grid.solve(model)
         quantiles = Quantiles.of_mixture(weight, mean, variance)
-        diagnostics = {"integration": "grid", "points": len(sds)}
-        sites = Sites.start(model.observations)
-        sds = _resampled(sds, weight, rng)
+        diagnostics = {"integration": "grid", "points": len(points)}
+        sites, sds = Sites.start(model.observations), _resampled(points, weight, rng)
         batches = [sample(sites.condition(layout, sds[c])) for c in layout.chunks(len(sds))]
         parts = tuple(map(np.concatenate, zip(*batches, strict=True)))
     else:
@@ -52,12 +51,13 @@ def fit(model: Model, seed: int, searcher: Callable[[Model], Search] = Search) -
             "effective_points": round(float(pool.effective[0])),
             "monte_carlo_error": round(float(pool.error[0]), 4),
         }
-        sds = _resampled(pool.sds, pool.weight[0], rng)
+        points, weight = pool.sds, pool.weight[0]
+        sds = _resampled(points, weight, rng)
         parts = sweep.read(sample, sds)
 
     order = rng.permutation(DRAWS)
     draws, coefficients = (part.reshape(DRAWS, -1)[order] for part in parts)
-    sds = sds.repeat(DRAWS // _SD_DRAWS, axis=0)[order]
+    sds = _spread_out(sds.repeat(DRAWS // _SD_DRAWS, axis=0)[order], points, weight)
     parameters = {f"sd_{term.name}": sds[None, :, k] for k, term in enumerate(model.all_terms)}
     for j, name in enumerate(model.active_coefficients):
         parameters[name] = coefficients[None, :, j]
@@ -104,6 +104,17 @@ def _pool(
             f"points, with an error of {pool.error.max():.2f} predictive SDs."
         )
     return pool
+
+
+def _spread_out(sds: Floats, points: Floats, weight: Floats) -> Floats:
+    """Draws that repeat a few points keep their ranks, and take their margins from all points."""
+    result, levels = np.empty(sds.shape), (np.arange(len(sds)) + 0.5) / len(sds)
+    for k, column in enumerate(points.T):
+        values, index = np.unique(column, return_inverse=True)
+        mass = np.bincount(index, weight)
+        ranked = sds[:, k].argsort(kind="stable")
+        result[ranked, k] = np.interp(levels, mass.cumsum() - mass / 2, values)
+    return result
 
 
 def _resampled(points: Floats, weight: Floats, rng: np.random.Generator) -> Floats:

@@ -15,6 +15,7 @@ from gbdimpute.engines.sites import Sites
 _TOLERANCE = 0.03
 _MOST_UPDATES = 8
 _STEP = 0.85
+_PILOT = 32  # points that settle unaided, to teach the rest
 
 # From the posteriors at a stack of SDs, and each row's correction to their log likelihood, to
 # arrays with one entry for each point.
@@ -31,6 +32,9 @@ class Sweep:
     @np.errstate(all="ignore")
     def read(self, reading: Reading, sds: Floats) -> tuple[Floats, ...]:
         """A reading at each point. One whose algebra breaks gives NaN."""
+        if len(self.search.sites.free) and not self._lessons and len(sds) > _PILOT:
+            parts = self.read(reading, sds[:_PILOT]), self.read(reading, sds[_PILOT:])
+            return tuple(map(np.concatenate, zip(*parts, strict=True)))
         sites = self._guess(sds)
         pending, results = np.arange(len(sds)), []
         for update in range(1, _MOST_UPDATES + 1):
@@ -47,8 +51,8 @@ class Sweep:
                 again.append(points[~is_done])
             if not len(pending := np.concatenate(again)):
                 break
-        points, *parts = map(np.concatenate, zip(*results, strict=True))
-        return tuple(part[points.argsort()] for part in parts)
+        points, *found = map(np.concatenate, zip(*results, strict=True))
+        return tuple(part[points.argsort()] for part in found)
 
     def _update(self, sites: Sites, fit: Conditional) -> tuple[Sites, Floats, Mask]:
         """Better sites, the corrections to the log likelihood, and the points already settled."""

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from synthetic import method_on
 
+from gbdimpute.engines.algebra import invert
 from gbdimpute.engines.layout import FLAT_PRECISION, Layout
 from gbdimpute.engines.sites import Sites
 
@@ -84,6 +85,34 @@ def test_draws_have_the_joint_posterior(case):
     sd = np.sqrt(np.maximum(covariance.diagonal(), 0)) + 1e-3
     assert (np.abs(draws.mean(axis=0) - mean[model.targets]) < 5 * sd / count**0.5).all()
     assert (np.abs(np.cov(draws.T) - covariance) < 5 * np.outer(sd, sd) * (2 / count) ** 0.5).all()
+
+
+def test_a_stack_of_points_equals_each_point_alone(case):
+    model, _, sites, fit = case
+    layout, stack = fit.layout, np.random.default_rng(3).uniform(0.1, 1, (3, len(model.all_terms)))
+    features = layout.padded(np.tile(model.active, (layout.observed, 1)))
+
+    def results(each):
+        targets = each.at(layout.target_slot)
+        return each.log_likelihood, *targets, *each.cavities, *each.held_out(features)
+
+    together = results(sites.condition(layout, stack))
+    for k, sds in enumerate(stack):
+        for found, alone in zip(together, results(sites.condition(layout, sds)), strict=True):
+            np.testing.assert_allclose(found[k], alone, rtol=1e-7, atol=1e-7)
+
+
+@pytest.mark.parametrize("size", [1, 5, 30])
+def test_a_matrix_that_is_not_positive_definite_spoils_only_its_own_inverse(size):
+    x = np.random.default_rng(size).normal(size=(4, size, 2 * size))
+    matrices = x @ x.mT
+    matrices[2] *= -1
+    with np.errstate(invalid="ignore"):
+        inverse, log_determinant = invert(matrices.copy())
+    good = [0, 1, 3]
+    np.testing.assert_allclose(inverse[good], np.linalg.inv(matrices[good]), atol=1e-10)
+    np.testing.assert_allclose(log_determinant[good], np.linalg.slogdet(matrices[good])[1])
+    assert np.isnan(log_determinant[2])
 
 
 def test_weights_and_parts_rebuild_the_mean(case):
