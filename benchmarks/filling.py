@@ -46,7 +46,8 @@ def peers(given):
     m = 5 if given.method == "pmm" else 1
 
     def ours(table):
-        return list(make_imputer(given.method, m).fit(table).draws())
+        options = {"iterations": 10} if given.method == "pmm" else {}  # as mice is run
+        return list(make_imputer(given.method, m, **options).fit(table).draws())
 
     for size in given.sizes:
         holed, complete = (
