@@ -6,8 +6,7 @@
 6
 """
 
-from importlib import import_module
-from typing import Any
+from gbdimpute.lazy import loader
 
 __version__ = "0.1.0"
 
@@ -30,14 +29,7 @@ _HOMES = {
     "FitError": "errors",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name in ("filling", "records", "reference"):
-        return import_module(f"gbdimpute.{name}")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'gbdimpute' has no attribute {name!r}")
-    return getattr(import_module(f"gbdimpute.{_HOMES[name]}"), name)
+__getattr__ = loader(__name__, _HOMES, ("filling", "records", "reference"))
 
 
 def __dir__() -> list[str]:

@@ -1,5 +1,7 @@
 """The two ways a run fails on purpose."""
 
+from collections.abc import Iterable
+
 
 class InputError(ValueError):
     """Bad input. Each fault names its file, row, cause and remedy. Exit status 2."""
@@ -14,3 +16,10 @@ class InputError(ValueError):
 
 class FitError(RuntimeError):
     """A fit failed its own checks, so nothing is exported. Exit status 1."""
+
+
+def listing(items: Iterable[object], limit: int = 12, joint: str = ", ") -> str:
+    """The first few items, and how many more there are."""
+    texts = [str(item) for item in items]
+    more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
+    return joint.join(texts[:limit]) + more

@@ -1,20 +1,25 @@
-"""Writing files: whole or not at all, with users' text kept as text."""
+"""The package's own files. They are written whole or not at all, and users' text stays text."""
 
 from __future__ import annotations
 
 import errno
 import os
+import re
 import shutil
 import tempfile
+import tomllib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from gbdimpute.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 STAGING_PREFIX = ".partial-"
+_LARGEST_SETTINGS = 1_000_000
 
 
 @contextmanager
@@ -109,12 +114,26 @@ def read_csv(path: Path, text: Collection[str]) -> pd.DataFrame:
     return table
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    """A recipe or job file's contents."""
+    try:
+        if path.stat().st_size > _LARGEST_SETTINGS:
+            raise InputError(f"{path} is over the limit of 1 MB for a settings file.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML saved as UTF-8: {error}.") from None
+
+
 def _inert(cell: object) -> object:
     return f"'{cell}" if _is_live(cell) else cell
 
 
 def _is_live(cell: object) -> bool:
     if not isinstance(cell, str) or not cell.lstrip(" ").startswith(tuple("=+-@\t\r")):
+        return False
+    if re.fullmatch(r"[-+/]+", cell):  # a test result, and no formula
         return False
     try:
         float(cell)

@@ -1,6 +1,6 @@
 """Imputers for holes in any table. Names load on first use, so `filling.pmm` stays light."""
 
-from gbdimpute.filling.lazy import loader
+from gbdimpute.lazy import loader
 
 _HOMES = {
     "BayesianPCAImputer": "bpca",

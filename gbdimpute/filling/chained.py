@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.filling.base import Imputer
 from gbdimpute.filling.chains import Chains, Model, Step, Visit
-from gbdimpute.filling.checks import listed, require_choice, require_columns
+from gbdimpute.filling.checks import require_choice, require_columns
 from gbdimpute.filling.linear import regress
 from gbdimpute.filling.logistic import classify
 from gbdimpute.filling.pmm import Donors, match
@@ -160,7 +160,7 @@ class ChainedImputer(Imputer):
             delta = {1: delta}
         if not isinstance(delta, Mapping) or not set(delta) <= set(column.levels):
             wanted = (
-                f"log odds for one of: {listed(column.levels)}" if column.levels else "a number"
+                f"log odds for one of: {listing(column.levels)}" if column.levels else "a number"
             )
             raise InputError(f"The delta of '{column.name}' must be {wanted}.")
         return np.array([float(delta.get(level, 0)) for level in column.levels])

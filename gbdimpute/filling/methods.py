@@ -26,8 +26,8 @@ def make_imputer(name: str, m: int | None = None, **options: Any) -> Imputer:
     >>> make_imputer("knn", k=3)
     NeighbourImputer(k=3)
     """
-    from gbdimpute.errors import InputError
-    from gbdimpute.filling.checks import listed, require_choice
+    from gbdimpute.errors import InputError, listing
+    from gbdimpute.filling.checks import require_choice
 
     require_choice("imputer", name, IMPUTERS)
     if name == "missforest":
@@ -35,5 +35,5 @@ def make_imputer(name: str, m: int | None = None, **options: Any) -> Imputer:
     class_name, settings = IMPUTERS[name]
     imputer = getattr(import_module("gbdimpute.filling"), class_name)(**settings)
     if foreign := set(options) - set(imputer.get_params()):
-        raise InputError(f"The imputer '{name}' has no setting {listed(sorted(foreign))}.")
+        raise InputError(f"The imputer '{name}' has no setting {listing(sorted(foreign))}.")
     return imputer.set_params(**options, **({} if m is None else {"m": m}))

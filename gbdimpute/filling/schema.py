@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from gbdimpute.errors import InputError
-from gbdimpute.filling.checks import listed, require_choice, require_columns, rows_at
+from gbdimpute.errors import InputError, listing
+from gbdimpute.filling.checks import require_choice, require_columns, rows_at
 
 Kinds = Mapping[Any, str]
 KINDS = ("number", "category", "date", "identifier")
@@ -55,7 +55,7 @@ class Column:
         bad = known & ~np.isfinite(values)
         if bad.any():
             raise InputError(
-                f"Column '{self.name}', {rows_at(cells, bad)}: {listed(cells[bad].unique(), 5)} "
+                f"Column '{self.name}', {rows_at(cells, bad)}: {listing(cells[bad].unique(), 5)} "
                 f"is not a usable {self.kind}. Correct the cell, empty it if the value is "
                 "unknown, or declare the column a category."
             )
@@ -108,7 +108,7 @@ class Schema:
             raise InputError("The table has no rows or no columns, so there is nothing to learn.")
         if frame.columns.has_duplicates:
             twice = frame.columns[frame.columns.duplicated()]
-            raise InputError(f"More than one column is called {listed(twice)}. Rename them.")
+            raise InputError(f"More than one column is called {listing(twice)}. Rename them.")
         require_columns(frame, kinds)
         for kind in kinds.values():
             require_choice("kind of column", kind, KINDS)

@@ -7,9 +7,11 @@ Gini impurity for a channel per class.
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 FEATURE, CUT, LEFT, START, STOP = range(5)  # a leaf has LEFT 0; the right child is LEFT + 1
+# Times a De Bruijn number, a single bit leaves its own pattern in the top six bits.
+_DE_BRUIJN = np.uint64(0x03F79D71B4CB0A89)
+_POSITION = np.argsort((_DE_BRUIJN << np.arange(64, dtype=np.uint64)) >> np.uint64(58))
 
 
 @njit(cache=True, error_model="numpy", nogil=True)
@@ -74,7 +76,8 @@ def grow(
             for word in range(4):
                 marks, occupied[word] = occupied[word], 0
                 while marks:
-                    at = 64 * word + np.int64(trailing_zeros(marks))  # type: ignore[call-arg]
+                    lowest = marks & ~(marks - one)
+                    at = 64 * word + _POSITION[lowest * _DE_BRUIJN >> np.uint64(58)]
                     marks &= marks - one
                     left = right = 0.0
                     for c in range(channels):

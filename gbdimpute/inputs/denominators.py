@@ -7,9 +7,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.inputs.indicators import read_indicators
-from gbdimpute.inputs.messages import at, listing, quoted
+from gbdimpute.inputs.messages import at, quoted
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
 from gbdimpute.inputs.scale import multiple_in, unit_in
 from gbdimpute.inputs.sources import Source

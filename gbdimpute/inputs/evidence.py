@@ -10,11 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.inputs import scale, selection, vocabulary, years
 from gbdimpute.inputs.columns import Roles, assign, chosen_roles
 from gbdimpute.inputs.ledger import LONGEST, Account, row_counts, row_range
-from gbdimpute.inputs.messages import listing
 from gbdimpute.inputs.rates import read_rates
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
 from gbdimpute.inputs.sources import Source

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.inputs.groups import combine, examples
-from gbdimpute.inputs.messages import at, listing, quoted
+from gbdimpute.inputs.messages import at, quoted
 from gbdimpute.inputs.numerals import Numbers
 from gbdimpute.inputs.tables import Table
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.inputs import formats, vocabulary
 from gbdimpute.inputs.ledger import Account
-from gbdimpute.inputs.messages import listing, quoted
+from gbdimpute.inputs.messages import quoted
 from gbdimpute.inputs.places import Gazetteer
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
 from gbdimpute.inputs.sources import Source

@@ -1,15 +1,11 @@
-"""Wording shared by every refusal: rows, lists and options ready to paste."""
+"""Wording shared by every refusal: rows, cells and options ready to paste."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
 
-
-def listing(items: Iterable[object], limit: int = 8, joint: str = ", ") -> str:
-    texts = [str(item) for item in items]
-    more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
-    return joint.join(texts[:limit]) + more
+from gbdimpute.errors import listing
 
 
 def at(file: str, rows: Iterable[object]) -> str:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.inputs import vocabulary
 from gbdimpute.inputs.groups import combine, examples
 from gbdimpute.inputs.ledger import Account
-from gbdimpute.inputs.messages import at, listing, option, quoted
+from gbdimpute.inputs.messages import at, option, quoted
 from gbdimpute.inputs.reading import Reading
 from gbdimpute.inputs.sources import Source, load_all
 from gbdimpute.inputs.tables import Table, as_text

@@ -6,11 +6,11 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.inputs import scale
 from gbdimpute.inputs.columns import Roles
 from gbdimpute.inputs.ledger import Account
-from gbdimpute.inputs.messages import listing, option, quoted
+from gbdimpute.inputs.messages import option, quoted
 from gbdimpute.inputs.numerals import Numbers
 from gbdimpute.inputs.totals import over_national, review_figures
 from gbdimpute.inputs.uncertainty import read_uncertainty

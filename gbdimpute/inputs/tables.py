@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.inputs import numerals
-from gbdimpute.inputs.messages import at, choices, listing, quoted
+from gbdimpute.inputs.messages import at, choices, quoted
 from gbdimpute.reference.names import fold
 
 TIER = " | "  # joins the rows of a header that has several

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from gbdimpute import reference
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.inputs import selection, vocabulary
 from gbdimpute.inputs.groups import shared
 from gbdimpute.inputs.ledger import Account
-from gbdimpute.inputs.messages import listing, quoted
+from gbdimpute.inputs.messages import quoted
 from gbdimpute.inputs.places import Gazetteer
 from gbdimpute.inputs.reading import AS_IT_IS, Reading
 from gbdimpute.inputs.sources import Source, load_all

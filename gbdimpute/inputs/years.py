@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.inputs import numerals, vocabulary
 from gbdimpute.inputs.groups import combine, examples
 from gbdimpute.inputs.ledger import Account
-from gbdimpute.inputs.messages import listing, quoted
+from gbdimpute.inputs.messages import quoted
 from gbdimpute.inputs.tables import TIER, YEAR, Table, as_typed
 
 _YEAR = r"(?:1[89]|20)\d\d"

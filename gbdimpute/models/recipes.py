@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from gbdimpute.errors import InputError
+from gbdimpute.files import read_toml
 from gbdimpute.models.priors import Prior, parse_prior
 
 DEFAULT = "gp"
@@ -25,7 +25,6 @@ _CHOICES = {
     "trend": ("smooth", "linear", "none"),
     "compare_on": ("log", "rate"),
 }
-_LARGEST_FILE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -124,18 +123,6 @@ def as_recipe(model: str | Path | Recipe) -> Recipe:
 
 def split_levels(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(part.strip() for part in text.split(",") if part.strip()))
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    """A recipe or job file's contents."""
-    try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise InputError(f"{path} is over the limit of 1 MB for a settings file.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML saved as UTF-8: {error}.") from None
 
 
 _TYPES: dict[str, tuple[str, tuple[type, ...]]] = {

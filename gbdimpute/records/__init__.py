@@ -1,6 +1,6 @@
 """Estimates and predictions from incomplete patient records. Names load on first use."""
 
-from gbdimpute.filling.lazy import loader
+from gbdimpute.lazy import loader
 
 _HOMES = {
     "CompatibleImputer": "measurement.compatible",

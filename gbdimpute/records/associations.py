@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, stdtr
 
-from gbdimpute.errors import InputError
-from gbdimpute.filling.checks import listed, require_choice, require_columns
+from gbdimpute.errors import InputError, listing
+from gbdimpute.filling.checks import require_choice, require_columns
 from gbdimpute.filling.logistic import fit_logistic
 from gbdimpute.filling.methods import IMPUTERS, make_imputer
 from gbdimpute.filling.schema import Schema
@@ -115,7 +115,7 @@ def associate(
     notes = [describe(cases), *cases.notes]
     if len(endless := table.term[table.estimate.isna()].unique()):
         notes.append(
-            f"No finite estimate for {listed(endless)}: all or none are events. Merge levels."
+            f"No finite estimate for {listing(endless)}: all or none are events. Merge levels."
         )
     notes += [
         f"Hardly any outcome is known where {gap.reason}: the odds ratios may not hold there."
@@ -138,7 +138,7 @@ def _check(model: _Model) -> None:
         design[:, 1:] -= design[0, 1:].copy()
     if not (kept := independent_columns(design)).all():
         faults.append(
-            f"Among complete rows, {listed(np.array(model.labels)[~kept])} is constant or follows "
+            f"Among complete rows, {listing(np.array(model.labels)[~kept])} is constant or follows "
             "exactly from the terms before it. Leave it out, or merge levels."
         )
     if faults:

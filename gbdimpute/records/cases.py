@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.filling.chains import stream
-from gbdimpute.filling.checks import listed, require_columns, rows_at
+from gbdimpute.filling.checks import require_columns, rows_at
 from gbdimpute.filling.pmm import pmm_tables
 from gbdimpute.filling.schema import Column, Kinds, Schema, standard_order
 from gbdimpute.records.dependence import independence_p
@@ -243,11 +243,11 @@ def _usable(
         follows = following(table, lost)
         table = table.drop(columns=follows)
         if len(follows):
-            notes.append(f"Left out, as recorded only with a known outcome: {listed(follows)}.")
+            notes.append(f"Left out, as recorded only with a known outcome: {listing(follows)}.")
     if table.shape[1] == 0:
         return Schema(()), np.empty((len(table), 0)), notes
     schema = Schema.among(table, kinds)
     unused = [c for c in schema.columns if c not in schema.used and c.name != quiet]
     if unused:
-        notes.append(f"Left out: {listed(f'{c.name} ({c.kind})' for c in unused)}.")
+        notes.append(f"Left out: {listing(f'{c.name} ({c.kind})' for c in unused)}.")
     return schema, schema.encode(table), notes

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.filling.chains import stream
-from gbdimpute.filling.checks import listed
 from gbdimpute.filling.logistic import fit_logistic, scatter, weak_prior
 from gbdimpute.filling.methods import make_imputer
 from gbdimpute.records.cases import Cases
@@ -137,7 +136,7 @@ def doubly_robust(cases: Cases, settings: Settings, impute: bool = True) -> Figu
         )
     if len(fits) > 1:
         notes.append(
-            f"Holes were imputed in: {listed(compress(cases.schema.names, cases.imputed))}. If "
+            f"Holes were imputed in: {listing(compress(cases.schema.names, cases.imputed))}. If "
             "follow-up was decided from the record, blanks and all, use doubly-robust-recorded."
         )
     return Figures(figures, np.mean([fit.risk for fit in fits], axis=0), notes=tuple(notes))

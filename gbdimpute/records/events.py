@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
-from gbdimpute.filling.checks import listed, rows_at
+from gbdimpute.errors import InputError, listing
+from gbdimpute.filling.checks import rows_at
 
 _PLAIN = (("1", "0"), ("true", "false"), ("yes", "no"))
 _DEATH = {"death", "died", "dead", "deceased", "fatal"}
@@ -46,7 +46,7 @@ def read_events(
         for word, value in zip(words, values, strict=True)
     }
     classes, where = set(words) - blank, f"Column '{cells.name}'"
-    choices = listed(sorted(shown[word] for word in classes))
+    choices = listing(sorted(shown[word] for word in classes))
     if not classes:
         raise InputError(f"{where} has no known value, so there is nothing to estimate from.")
     if yes & (no | blank) or no & blank:
@@ -61,7 +61,7 @@ def read_events(
     # An event that never happened is fine if it is plain, or if the other class is named too.
     if (absent := yes - classes - set(plain)) and not (no and classes <= no):
         raise InputError(
-            f"{where} has no value {listed(sorted(absent))}. It has: {choices}. "
+            f"{where} has no value {listing(sorted(absent))}. It has: {choices}. "
             "If there were no events, also name the other value with --non-event."
         )
     rest = classes - yes - no
@@ -72,7 +72,7 @@ def read_events(
         )
         raise InputError(
             f"{where}, {rows}: it is not plain whether "
-            f"{listed(sorted(shown[word] for word in rest))} means no event or not known. {remedy}"
+            f"{listing(sorted(shown[word] for word in rest))} means no event or not known. {remedy}"
         )
     meanings = [np.nan if word in blank else float(word in yes) for word in words]
     label = " or ".join(sorted(shown.get(word, word) for word in yes))

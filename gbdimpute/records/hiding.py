@@ -11,9 +11,9 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.filling.chains import stream
-from gbdimpute.filling.checks import listed, require_choice, require_columns
+from gbdimpute.filling.checks import require_choice, require_columns
 from gbdimpute.filling.schema import Schema
 from gbdimpute.records.events import as_list, read_events, spelling
 from gbdimpute.records.features import Features, with_intercept
@@ -123,7 +123,7 @@ def _term(frame: pd.DataFrame, term: str) -> np.ndarray:
             return np.nan_to_num(read_events(frame[name], option="screen-positive")[0])
         levels = frame[name].dropna().unique()
         if not (named := [x for x in levels if spelling(x) == spelling(level)]):
-            raise InputError(f"Column '{name}' has no value '{level}'. It has: {listed(levels)}.")
+            raise InputError(f"Column '{name}' has no value '{level}'. It has: {listing(levels)}.")
         return frame[name].isin(named).to_numpy(dtype=float)
     is_log = term not in frame and term.startswith("log(") and term.endswith(")")
     name = term[4:-1] if is_log else term

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from gbdimpute.filling.checks import listed
+from gbdimpute.errors import listing
 from gbdimpute.filling.schema import Column
 from gbdimpute.records.cases import Cases
 
@@ -42,7 +42,7 @@ def column_gaps(cases: Cases) -> list[Gap]:
         own = cases.groups.iloc[cases.modelled]
         bare = ~pd.Series(known).groupby(own.to_numpy()).transform("any").to_numpy(dtype=bool)
         if bare.any():
-            gaps.append(Gap(f"{own.name} is {listed(own[bare].unique())}", bare))
+            gaps.append(Gap(f"{own.name} is {listing(own[bare].unique())}", bare))
     tests = int(np.maximum(cases.schema.levels, 2).sum())
     found = [
         gap
@@ -65,7 +65,7 @@ def joint_gap(cases: Cases, propensity: np.ndarray, among: np.ndarray) -> list[G
     shift = features[rows[among]].mean(axis=0) - features.mean(axis=0)
     strength = pd.Series(abs(shift) / (features.std(axis=0) + 1e-12), cases.encoder.sources)
     names = strength[strength >= strength.max() / 2].nlargest(4).index.unique()
-    return [Gap(f"certain values of {listed(names)} meet", rows)]
+    return [Gap(f"certain values of {listing(names)} meet", rows)]
 
 
 def covered(gaps: list[Gap], n: int) -> np.ndarray:

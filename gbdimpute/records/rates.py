@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
-from gbdimpute.filling.checks import listed, require_choice
+from gbdimpute.errors import InputError, listing
+from gbdimpute.filling.checks import require_choice
 from gbdimpute.filling.methods import IMPUTERS
 from gbdimpute.records import estimators
 from gbdimpute.records.cases import NO_GROUP, Cases, read_cases
@@ -127,5 +127,5 @@ def estimate(
 def describe(cases: Cases) -> str:
     return (
         f"Event: {cases.event}. The outcome is unknown in {np.isnan(cases.y).sum():,} of "
-        f"{len(cases.y):,} rows. Predictors: {listed(cases.schema.names, 25) or 'none'}."
+        f"{len(cases.y):,} rows. Predictors: {listing(cases.schema.names, 25) or 'none'}."
     )

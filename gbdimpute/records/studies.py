@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,8 +12,9 @@ from typing import Any
 
 import pandas as pd
 
-from gbdimpute.errors import InputError
-from gbdimpute.filling.checks import listed, require_choice
+from gbdimpute.errors import InputError, listing
+from gbdimpute.files import read_toml
+from gbdimpute.filling.checks import require_choice
 from gbdimpute.records.events import as_list
 from gbdimpute.records.hiding import Scenario
 from gbdimpute.records.simulation import Simulation, simulate
@@ -62,15 +62,15 @@ class Study:
         path = shipped_recipes().get(str(recipe), Path(recipe))
         if not path.is_file():
             raise InputError(
-                f"No recipe '{recipe}'. Give a file or one of: {listed(shipped_recipes())}."
+                f"No recipe '{recipe}'. Give a file or one of: {listing(shipped_recipes(), 40)}."
             )
+        text = read_toml(path)
         try:
-            text = tomllib.loads(path.read_text(encoding="utf-8-sig"))
             scenarios = [
                 each for table in text.pop("scenario", []) for each in scenario_grid(**table)
             ]
             return cls(scenarios=scenarios, **text)
-        except (TypeError, ValueError, RecursionError) as error:
+        except (TypeError, ValueError) as error:
             raise InputError(
                 f"{path.name}: {str(error).rstrip('.')}. See the recipes in docs/records.md."
             ) from None

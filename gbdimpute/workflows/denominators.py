@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from gbdimpute import inputs, reference
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.inputs import Evidence, Reading, Source, Units
-from gbdimpute.inputs.messages import listing
 from gbdimpute.workflows.measure import is_shipped, whom
 
 # The World Bank lists neither the Cook Islands nor Niue, and other series skip more such states.

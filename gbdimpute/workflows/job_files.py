@@ -10,9 +10,10 @@ from typing import Any
 import pandas as pd
 
 from gbdimpute.errors import InputError
+from gbdimpute.files import read_toml
 from gbdimpute.inputs import Source, formats
 from gbdimpute.inputs.messages import quoted
-from gbdimpute.models.recipes import Recipe, read_toml
+from gbdimpute.models.recipes import Recipe
 from gbdimpute.outputs.folder import EXPORTS
 from gbdimpute.workflows.jobs import Job
 from gbdimpute.workflows.options import RULES, SWITCH, TABLES, Rules, checked, listed

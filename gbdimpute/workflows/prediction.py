@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from gbdimpute import records
-from gbdimpute.errors import InputError
-from gbdimpute.filling.checks import listed, require_columns
+from gbdimpute.errors import InputError, listing
+from gbdimpute.filling.checks import require_columns
 from gbdimpute.filling.schema import Schema
 from gbdimpute.records.results import Result
 from gbdimpute.workflows.record_files import RecordFile, save
@@ -37,7 +37,7 @@ def predict(
         spared = [outcome, *([error.column, *error.recorded] if error else [])]
         if blank := [n for n in _not_collected(frame, rows) if n not in spared]:
             options["exclude"] = [*options.get("exclude", ()), *blank]
-            notes.append(f"Left out, as empty in every new row: {listed(blank)}.")
+            notes.append(f"Left out, as empty in every new row: {listing(blank)}.")
         predictor = records.train(frame, outcome, **options)
         labels = [
             name
@@ -105,7 +105,7 @@ def compare(
                 )
         options["hide"] = holes
         notes.append(
-            f"Hidden as in {holes_like.name}: {holes.rate:.1%} of {listed(holes.columns)}."
+            f"Hidden as in {holes_like.name}: {holes.rate:.1%} of {listing(holes.columns)}."
         )
     elif rate is not None:
         mechanism = mechanism or ("mcar" if driver is None else "mar")
@@ -133,7 +133,7 @@ def correct(
         raise InputError("Give one of --outcome, --at-least and --at-most.")
     foreign = set(options) & {"methods", "delta", "event", "non_event", "unknown"}
     if outcome is None and foreign:
-        raise InputError(f"Without --outcome there is no use for: {listed(sorted(foreign))}.")
+        raise InputError(f"Without --outcome there is no use for: {listing(sorted(foreign))}.")
     with data as frame:
         _read_options(frame, options)
         if outcome is not None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import UserString
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,9 +12,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.files import staged, write_csv
-from gbdimpute.filling.checks import listed
 from gbdimpute.inputs import read_table
 from gbdimpute.inputs.sources import load_all
 from gbdimpute.inputs.tables import only
@@ -26,7 +24,6 @@ _OUTPUTS = {
     "estimate": r"(estimates|groups|associations|importance)\.csv",
     "diagnose": r"(columns|patterns|little|overlap)\.csv",
 }
-_SIGNS = re.compile(r"[-+/]+")
 
 
 @dataclass
@@ -58,7 +55,7 @@ class RecordFile:
     @property
     def notes(self) -> list[str]:
         rows = [f"row {number} ({why})" for number, why in self.set_aside.items()]
-        return [f"Not records: {listed(rows)}."] if rows else []
+        return [f"Not records: {listing(rows)}."] if rows else []
 
     def __enter__(self) -> pd.DataFrame:
         return self.frame
@@ -104,12 +101,8 @@ def _texts(cells: pd.Series) -> np.ndarray:
     """Cells for `write_csv`: a whole number has no `.0`, and a hole is empty."""
     codes, values = pd.factorize(cells)
     is_float = pd.api.types.is_float_dtype(cells)
-    texts = np.full(len(values) + 1, "", dtype=object)
-    for code, text in enumerate(pd.Series(values).astype(str)):
-        # A test result such as + or +/- is no formula. As no `str`, it gets no apostrophe.
-        wrap = UserString if _SIGNS.fullmatch(text) else str
-        texts[code] = wrap(text.removesuffix(".0") if is_float else text)
-    return texts[codes]
+    texts = [text.removesuffix(".0" * is_float) for text in pd.Series(values).astype(str)]
+    return np.array([*texts, ""], dtype=object)[codes]
 
 
 @contextmanager

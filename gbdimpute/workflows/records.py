@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from gbdimpute import filling, records
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.files import write_csv
-from gbdimpute.filling.checks import listed, require_columns
+from gbdimpute.filling.checks import require_columns
 from gbdimpute.records.events import spelling
 from gbdimpute.records.results import Result
 from gbdimpute.workflows.record_files import RecordFile, results_folder, save
@@ -44,7 +44,7 @@ def fill(
     if len(chains) and chains.is_unsettled.any():
         plot = True
         notes.append(
-            f"Not settled: {listed(chains.column[chains.is_unsettled])}. Leave out any column "
+            f"Not settled: {listing(chains.column[chains.is_unsettled])}. Leave out any column "
             "that is computed from others, or raise --iterations."
         )
     with results_folder(out, "fill", notes) as folder:
@@ -167,7 +167,7 @@ def simulate(
         kept = [s for s in study.scenarios if not rates or s.rate in rates]
         if not kept:
             raise InputError(
-                f"The recipe's rates are {listed(sorted({s.rate for s in study.scenarios}))}."
+                f"The recipe's rates are {listing(sorted({s.rate for s in study.scenarios}))}."
             )
         study = replace(study, scenarios=kept, options={**study.options, **options})
     elif data is None or not (hide or "outcome" in options):

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.filling.chains import Layout
-from gbdimpute.filling.checks import listed, require_choice, require_columns
+from gbdimpute.filling.checks import require_choice, require_columns
 from gbdimpute.filling.logistic import fit_logistic
 from gbdimpute.filling.methods import make_imputer
 from gbdimpute.filling.schema import Column, Kinds, Schema
@@ -130,7 +130,7 @@ def correct_association(
     others = [name for name in dict.fromkeys(named) if name != error.column]
     require_columns(frame, [outcome, *others, *error.recorded, *(kinds or {})])
     if clash := {outcome, *others} & {error.column, *error.recorded} | {outcome} & {*others}:
-        raise InputError(f"Only one role each is possible for: {listed(clash)}.")
+        raise InputError(f"Only one role each is possible for: {listing(clash)}.")
     y, is_linear, note = _read_outcome(frame[outcome], events)
     table = needed_columns(frame, error, others)
     _, schema, values = read_records(table, error, kinds)
@@ -161,10 +161,10 @@ def correct_association(
     notes += _drifts(model)
     if telling:
         notes.append(
-            f"The error in {listed(telling)} depends on the outcome. Only mi-me allows for that."
+            f"The error in {listing(telling)} depends on the outcome. Only mi-me allows for that."
         )
     if len(endless := result.term[result.estimate.isna()].unique()):
-        notes.append(f"No finite estimate for {listed(endless)}: too few rows or events.")
+        notes.append(f"No finite estimate for {listing(endless)}: too few rows or events.")
     return Result(result, tuple(notes))
 
 
@@ -185,7 +185,7 @@ def _require_independent(model: _Analysis) -> None:
     matrix = np.where(np.isnan(matrix), np.random.default_rng(0).random(matrix.shape), matrix)
     if not (kept := independent_columns(matrix[np.isfinite(model.y)])).all():
         raise InputError(
-            f"{listed(np.array(model.terms.labels)[~kept])} is constant or follows exactly from "
+            f"{listing(np.array(model.terms.labels)[~kept])} is constant or follows exactly from "
             "the terms before it. Leave it out, or merge levels."
         )
 

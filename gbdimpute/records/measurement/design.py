@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
-from gbdimpute.filling.checks import listed, require_columns
+from gbdimpute.errors import InputError, listing
+from gbdimpute.filling.checks import require_columns
 from gbdimpute.filling.schema import Column, Kinds, Schema
 from gbdimpute.records.events import as_list
 
@@ -90,7 +90,7 @@ class MeasurementError:
         if self.readings and known:
             raise InputError(
                 f"'{self.column}' has {known:,} values of its own. If they are true values, name "
-                f"{listed(self.readings)} as proxies. If not, name '{self.column}' as a reading."
+                f"{listing(self.readings)} as proxies. If not, name '{self.column}' as a reading."
             )
         if not self.readings and known < FEWEST_CHECKS + predictors:
             raise InputError(

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
-from gbdimpute.filling.checks import listed, require_columns, rows_at
+from gbdimpute.errors import InputError, listing
+from gbdimpute.filling.checks import require_columns, rows_at
 from gbdimpute.filling.schema import Kinds
 from gbdimpute.progress import track
 from gbdimpute.records.events import as_list
@@ -129,7 +129,7 @@ def compare(
     ]
     note = (
         f"Scored on {len(y):,} held-out rows. Precision, Brier score and calibration are for: "
-        f"{listed(data.classes[label] for label in classes)}."
+        f"{listing(data.classes[label] for label in classes)}."
     )
     notes = (*data.notes, *fit.filling.described.notes, note)
     return Comparison(table, notes, *(pd.concat(t, ignore_index=True) for t in (bins, held_out)))
@@ -183,7 +183,7 @@ def _splits(
     fewest = np.bincount(y) - held[:count].max(axis=0)
     if (scarce := (fewest == 0) | (held[:count].sum(axis=0) == 0)).any():
         raise InputError(
-            f"Too few rows or clusters of {listed(np.array(classes)[scarce])} to both learn from "
+            f"Too few rows or clusters of {listing(np.array(classes)[scarce])} to both learn from "
             "and test on. Merge rare classes, or list them under --unknown."
         )
     for fold in range(count):

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
-from gbdimpute.filling.checks import listed, require_columns, rows_at
+from gbdimpute.errors import InputError, listing
+from gbdimpute.filling.checks import require_columns, rows_at
 from gbdimpute.filling.schema import Kinds, Schema, standard_order
 from gbdimpute.progress import track
 from gbdimpute.records.features import Features
@@ -158,7 +158,7 @@ class Predictor:
         """For each new row: the likeliest class, `p_CLASS` for each, and its number of `holes`."""
         if absent := [name for name in self.columns if name not in new.columns]:
             raise InputError(
-                f"The new rows have no column {listed(absent)}. Add it, empty if need be, or "
+                f"The new rows have no column {listing(absent)}. Add it, empty if need be, or "
                 "leave it out of training with --exclude."
             )
         if new.columns.has_duplicates:
@@ -183,7 +183,7 @@ class Predictor:
             ):
                 notes.append(
                     f"Column '{column.name}', {rows_at(new, odd)}: training never saw "
-                    f"{listed(new[column.name][odd].unique(), 5)}, so it counts as missing."
+                    f"{listing(new[column.name][odd].unique(), 5)}, so it counts as missing."
                 )
             low, high = np.nanmin(known), np.nanmax(known)
             if (far := abs(cells - (low + high) / 2) > high - low).any():
@@ -197,7 +197,7 @@ class Predictor:
         chosen = self.workflow
         return "\n".join(
             [
-                f"Predictor of {listed(self.classes)} from {len(self.columns)} columns and "
+                f"Predictor of {listing(self.classes)} from {len(self.columns)} columns and "
                 f"{len(self._fit.y):,} rows: {chosen.fill}/{chosen.new}/{chosen.classifier}",
                 *self.notes,
             ]
@@ -236,7 +236,7 @@ def train(
     fit = Fit(table.iloc[order], data.y[order], chosen, seed, error=error, delta=delta, kinds=kinds)
     notes = [*data.notes, *fit.filling.described.notes]
     if chosen.select:
-        notes.append(f"Selected by mutual information: {listed(fit.filling.schema.names, 30)}.")
+        notes.append(f"Selected by mutual information: {listing(fit.filling.schema.names, 30)}.")
     return Predictor(data.classes, chosen, tuple(notes), fit)
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbdimpute.errors import InputError
+from gbdimpute.errors import InputError, listing
 from gbdimpute.filling.base import Imputer, consensus
-from gbdimpute.filling.checks import listed, require_columns
+from gbdimpute.filling.checks import require_columns
 from gbdimpute.filling.methods import make_imputer
 from gbdimpute.filling.schema import Column, Kinds, Schema
 from gbdimpute.records.cases import following
@@ -56,7 +56,7 @@ def read_labelled(
     if not 2 <= len(words) <= MOST_CLASSES:
         raise InputError(
             f"A classifier needs from 2 to {MOST_CLASSES} classes, and '{outcome}' has "
-            f"{len(words):,}: {listed([shown[w] for w in words], 5) or 'none'}. An empty cell "
+            f"{len(words):,}: {listing([shown[w] for w in words], 5) or 'none'}. An empty cell "
             "counts as not known."
         )
     y = np.r_[pd.Index(words).get_indexer([spelling(value) for value in values]), -1][codes]
@@ -75,7 +75,7 @@ def read_labelled(
         follows = following(table, y < 0).difference(spared, sort=False)
         if predictors is None and 0 < len(follows) <= len(names) / 2:
             table = table.drop(columns=follows)
-            notes.append(f"Left out, as recorded only with a known outcome: {listed(follows)}.")
+            notes.append(f"Left out, as recorded only with a known outcome: {listing(follows)}.")
     return Labelled(rows, table.iloc[rows], y[rows], tuple(shown[w] for w in words), tuple(notes))
 
 
