@@ -1,14 +1,16 @@
-"""The `pymc` engine beside bambi: CPU seconds per 1,000 effective draws, with warm caches.
+"""The `pymc` engine beside bambi, and its checks on every real outcome.
 
-python benchmarks/sampler.py DATA_FOLDER [OUTCOME ...]    needs bambi
+python benchmarks/sampler.py DATA_FOLDER [OUTCOME ...]                  needs bambi
+python benchmarks/sampler.py DATA_FOLDER [OUTCOME ...] --checks MODEL
 
-Both fit the random-effects model with the same priors, chains and draws. The effective size is
-the least over the intercept and the two SDs. Without bambi, only divergences are counted.
+Beside bambi, both fit the random-effects model to the positive values with the same priors, chains
+and draws. The figure is CPU seconds per 1,000 effective draws, with warm caches, and the effective
+size is the least over the intercept and the two SDs. --checks takes each file as it comes.
 """
 
-import importlib.util
-import sys
+import argparse
 import time
+from pathlib import Path
 
 import arviz as az
 import numpy as np
@@ -41,11 +43,10 @@ def bambi(method):
     return least, int(result["sample_stats"]["diverging"].sum()), 1
 
 
-if __name__ == "__main__":
-    samplers = [ours, bambi] if importlib.util.find_spec("bambi") else [ours]
-    for position, name in enumerate(sys.argv[2:] or ["homicide", "malaria_reported", "cholera"]):
-        (method,) = outcomes.methods(outcomes.positive_values(sys.argv[1], name), ["random"])
-        for sampler in samplers:
+def beside_bambi(folder, names):
+    for position, name in enumerate(names):
+        (method,) = outcomes.methods(outcomes.positive_values(folder, name), ["random"])
+        for sampler in (ours, bambi):
             if not position:
                 sampler(method)
             start = time.process_time()
@@ -56,3 +57,24 @@ if __name__ == "__main__":
                 f"{1000 * seconds / effective:.1f} s per 1,000; {divergences} divergences "
                 f"in attempt {attempts}"
             )
+
+
+def checks(folder, names, model):
+    for name in names:
+        (method,) = outcomes.methods(folder / "outcomes" / f"{name}.csv", [model])
+        start = time.process_time()
+        found = pymc.sample(method.model, 0)[1]
+        print(model, name, f"{time.process_time() - start:.0f} s", found, flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--checks", metavar="MODEL")
+    arguments = parser.parse_args()
+    folder, names = arguments.folder, arguments.names
+    if arguments.checks:
+        checks(folder, names or outcomes.index(folder)["name"], arguments.checks)
+    else:
+        beside_bambi(folder, names or ["homicide", "malaria_reported", "cholera"])

@@ -95,15 +95,16 @@ def _extreme(statistics: Any, pick: Any) -> float:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Keep PyMC's chatter out, since the checks above replace it, and its bars off stdout."""
-    logger = logging.getLogger("pymc")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("pymc", "pytensor"))}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
     try:
         with warnings.catch_warnings(), redirect_stdout(sys.stderr):
             warnings.simplefilter("ignore")
             yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def _targets(

@@ -17,6 +17,7 @@ from gbdimpute.models.likelihood import Kind, Observations
 from gbdimpute.models.priors import SHARE_DF, SHARE_SCALE, Prior
 
 _MOST_JOINT_ROWS = 400
+_ZERO_INFORMATION = 0.05  # a zero only bounds its rate; this shapes the sampler's scales alone
 
 
 def to_pymc(model: Model) -> pm.Model:
@@ -27,7 +28,8 @@ def to_pymc(model: Model) -> pm.Model:
     is_ridged = has_kernels or model.study_terms
     form = _joint if is_ridged and len(model.cell) <= _MOST_JOINT_ROWS else _by_effects
     rows = model.observations
-    weight = 1 / (Sites.start(rows).variance + 0.3 * rows.working.var() + 1e-4)
+    variance = np.where(rows.is_positive, Sites.start(rows).variance, 1 / _ZERO_INFORMATION)
+    weight = 1 / (variance + 0.3 * rows.working.var() + 1e-4)
     points = [model.cell] * len(model.terms) + [np.arange(len(rows))] * len(model.study_terms)
     terms = [term.take(at) for term, at in zip(model.all_terms, points, strict=True)]
     with pm.Model(coords={"coefficient": list(model.active_coefficients)}) as result:
@@ -76,7 +78,7 @@ def _by_effects(model: Model, terms: list[tuple[Term, Any]], weight: Floats) -> 
     rest, mean, sd = rows.take(at), mean[at], sd[at]
     raw = pm.Flat("raw_latent", shape=len(at))
     # A large count pins its own rate, and a zero leaves it to the model: centre accordingly.
-    pull = sd**2 * np.where(rest.is_positive, rest.count_information, 0.05)
+    pull = sd**2 * np.where(rest.is_positive, rest.count_information, _ZERO_INFORMATION)
     scale = sd / pt.sqrt(1 + pull)
     counted = (mean + pull * rest.value) / (1 + pull) + scale * raw
     side = (rest.kind == Kind.ABOVE).astype(float) - (rest.kind == Kind.BELOW)
