@@ -28,11 +28,18 @@ class Selection:
 
 
 def select(
-    X: np.ndarray, y: np.ndarray, *, penalty: float = 6.0, forced: Sequence[int] = (), seed: int = 0
+    X: np.ndarray,
+    y: np.ndarray,
+    *,
+    penalty: float = 6.0,
+    forced: Sequence[int] = (),
+    seed: int = 0,
+    most: int | None = None,
 ) -> Selection:
     """Choose columns of `X` to predict `y`, as McDonald et al. (2015) did with glmnet and step.
 
     `penalty` is AIC's cost of a column. The `forced` columns are unpenalised and always kept.
+    The LASSO stops before it holds more than `most` others.
 
     >>> X = np.random.default_rng(0).normal(size=(60, 8))
     >>> select(X[:, :7], 3 * X[:, 2] + X[:, 7]).columns
@@ -47,16 +54,24 @@ def select(
     fold = np.empty(len(y), dtype=int)
     # Dealing the folds to sorted rows makes them the same in any order of rows.
     fold[np.lexsort((y, *X.T))] = np.random.default_rng(seed).permutation(len(y)) % FOLDS
-    return select_on_folds(X, y, fold, penalty, fixed)
+    return select_on_folds(X, y, fold, penalty, fixed, most)
 
 
 def select_on_folds(
-    X: np.ndarray, y: np.ndarray, fold: np.ndarray, penalty: float, forced: list[int]
+    X: np.ndarray,
+    y: np.ndarray,
+    fold: np.ndarray,
+    penalty: float,
+    forced: list[int],
+    most: int | None = None,
 ) -> Selection:
     """`select`, given each row's fold."""
     data = np.vstack([X.T, y])
     whole = Sample(data, np.zeros(len(y), dtype=bool), forced)
     alphas = whole.alphas()
+    if most is not None and len(alphas):
+        sizes = np.count_nonzero(whole.path(alphas), axis=1)
+        alphas = alphas[np.maximum.accumulate(sizes) <= most]
     if not len(alphas):
         return Selection(tuple(forced), tuple(forced), 0.0, 1.0)
     folds = [Sample(data, fold == number, forced) for number in np.unique(fold)]

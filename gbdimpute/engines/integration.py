@@ -120,10 +120,10 @@ def integrate(
 def _evaluate(prior: JointPrior, integrand: Integrand, scores: Floats) -> tuple[Floats, ...]:
     sds, density = prior.at(scores)
     fit, mean, variance = integrand(sds)
-    # Rounding can break the algebra far out in the proposal's tails, where no weight lies.
+    # Points fail far out in the proposal's tails, where no weight lies.
     kept = np.isfinite(fit.sum(axis=1) + mean.sum(axis=1) + variance.sum(axis=1))
-    if kept.mean() < 0.5:
-        raise np.linalg.LinAlgError("The model's covariance is too close to singular")
+    if kept.mean() < 0.75:
+        raise np.linalg.LinAlgError("Too many variances are singular or do not settle.")
     parts = scores, sds, fit + density[:, None], mean, np.maximum(variance, 1e-12)
     return tuple(part[kept] for part in parts)
 

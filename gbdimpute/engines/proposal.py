@@ -97,7 +97,8 @@ def find_mode(
         if not is_trusted:
             curvature = np.diag(2 * here - up - down)
             # The cross terms cost most, and far from the mode they say little about it.
-            if is_measured := gain < _FAR:
+            is_measured = gain < _FAR or size == 1
+            if is_measured and size > 1:
                 both = height(centre + axes[first] + axes[second])
                 curvature[first, second] = up[first] + up[second] - both - here
             values, vectors = np.linalg.eigh(curvature / np.outer(step, step), UPLO="U")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gbdimpute.arrays import Floats, Mask
+from gbdimpute.arrays import Floats
 from gbdimpute.engines.conditional import Conditional
 from gbdimpute.engines.layout import Layout
 from gbdimpute.engines.search import Search
@@ -13,8 +13,8 @@ from gbdimpute.engines.sites import Sites
 # Summed squares of the sites' errors, in posterior SDs. The corrected likelihood is second order in
 # them, but the lower bounds in a cluster of zeros feel them.
 _TOLERANCE = 0.03
-_MOST_UPDATES = 8
-_STEP = 0.85
+_TOLERATED = 10  # times that, once the updates have run out
+_MOST_UPDATES = 12
 _PILOT = 32  # points that settle unaided, to teach the rest
 
 # From the posteriors at a stack of SDs, and each row's correction to their log likelihood, to
@@ -31,7 +31,7 @@ class Sweep:
 
     @np.errstate(all="ignore")
     def read(self, reading: Reading, sds: Floats) -> tuple[Floats, ...]:
-        """A reading at each point. One whose algebra breaks gives NaN."""
+        """A reading at each point. It meets NaN if the algebra breaks or sites do not settle."""
         if len(self.search.sites.free) and not self._lessons and len(sds) > _PILOT:
             parts = self.read(reading, sds[:_PILOT]), self.read(reading, sds[_PILOT:])
             return tuple(map(np.concatenate, zip(*parts, strict=True)))
@@ -43,9 +43,12 @@ class Sweep:
                 points = pending[chunk]
                 present = sites.take(points)
                 fit = present.condition(self.layout, sds[points])
-                better, correction, is_done = self._update(present, fit)
+                # Zeros in one region can overshoot together, so late steps are shorter.
+                better, correction, error = self._update(present, fit, 0.85 if update < 5 else 0.5)
                 sites.value[points], sites.variance[points] = better.value, better.variance
-                is_done |= update == _MOST_UPDATES
+                is_done = (error < 1) | (update == _MOST_UPDATES)
+                # Far from settled, the corrected likelihood can be wrong by any amount.
+                correction[~(error < _TOLERATED)] = np.nan
                 if is_done.any():
                     results.append([part[is_done] for part in (points, *reading(fit, correction))])
                 again.append(points[~is_done])
@@ -54,18 +57,18 @@ class Sweep:
         points, *found = map(np.concatenate, zip(*results, strict=True))
         return tuple(part[points.argsort()] for part in found)
 
-    def _update(self, sites: Sites, fit: Conditional) -> tuple[Sites, Floats, Mask]:
-        """Better sites, the corrections to the log likelihood, and the points already settled."""
+    def _update(self, sites: Sites, fit: Conditional, step: float) -> tuple[Sites, Floats, Floats]:
+        """Better sites, corrections to the log likelihood, and the error over its tolerance."""
         if not len(sites.free):
-            return sites, np.zeros(sites.value.shape), np.ones(len(sites.value), bool)
+            return sites, np.zeros(sites.value.shape), np.zeros(len(sites.value))
         mean, variance = sites.cavities(fit)
-        better, correction, changes = sites.refined(mean, variance, _STEP)
+        better, correction, changes = sites.refined(mean, variance, step)
         height = fit.log_likelihood + correction.sum(axis=1)
-        tolerance = _TOLERANCE * max(1, len(sites.observations) / 200)
-        is_settled = (np.vecdot(changes, changes) < tolerance) & np.isfinite(height)
+        error = np.vecdot(changes, changes) / (_TOLERANCE * max(1, len(sites.observations) / 200))
+        is_settled = (error < 1) & np.isfinite(height)
         lesson = fit.sds, np.column_stack([mean, np.log(variance)]), height
         self._lessons.append(tuple(part[is_settled] for part in lesson))
-        return better, correction, is_settled
+        return better, correction, error
 
     def _guess(self, sds: Floats) -> Sites:
         """The mode's sites, updated once from cavities regressed on the SDs."""

@@ -16,6 +16,7 @@ from gbdimpute.models.recipes import Recipe
 
 STANDOUT_BAYES_FACTOR = 20
 _FEWEST_FOR_STANDOUT = 10
+_POSITIVES_PER_COVARIATE = 5
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Chooser:
         rows = np.ones_like(held_out) if self.recipe.selection == "once" else ~held_out
         if (key := np.packbits(rows).tobytes()) not in self._made:
             rule = self._lasso if self.recipe.method == "mixed" else self._standout
-            self._made[key] = rule(*self.unit_means(rows), self.data.covariates.forced)
+            self._made[key] = rule(rows, self.data.covariates.forced)
         return self._made[key]
 
     def unit_means(self, rows: Mask) -> tuple[Ints, Floats, Floats]:
@@ -59,11 +60,15 @@ class Chooser:
     def kriging(self) -> Kriging:
         return Kriging.of(self.model)
 
-    def _lasso(self, units: Ints, x: Floats, y: Floats, forced: tuple[int, ...]) -> Choice:
+    def _lasso(self, rows: Mask, forced: tuple[int, ...]) -> Choice:
         """The paper's LASSO, tuned by cross-validation, and then backward elimination."""
         from gbdimpute.covariates.selection import select
 
-        found = select(x, y, penalty=self.recipe.penalty, forced=forced, seed=self.seed)
+        units, x, y = self.unit_means(rows)
+        # A zero only bounds a rate, so covariates that separate the zeros can grow without limit.
+        located = len(np.unique(self.model.row_unit[rows & self.model.observations.is_positive]))
+        most = located // _POSITIVES_PER_COVARIATE if located < len(units) else None
+        found = select(x, y, penalty=self.recipe.penalty, forced=forced, seed=self.seed, most=most)
         reasons = dict.fromkeys(range(x.shape[1]), f"zero in the LASSO at lambda {found.alpha:.3g}")
         reasons |= dict.fromkeys(found.lasso, f"eliminated by AIC, penalty {self.recipe.penalty:g}")
         reasons |= dict.fromkeys(found.columns, "kept by the LASSO and by backward elimination")
@@ -71,12 +76,12 @@ class Chooser:
         inflation = found.inflation if self.recipe.interval == "predictive" else 1.0
         return Choice(found.columns, inflation, reasons)
 
-    def _standout(self, units: Ints, x: Floats, y: Floats, forced: tuple[int, ...]) -> Choice:
+    def _standout(self, rows: Mask, forced: tuple[int, ...]) -> Choice:
         """Shrinking all covariates alike wastes one that alone says much, so set that one free.
 
         The Bayes factors are averaged over the candidates, which pays for having looked at all.
         """
-        reasons = dict.fromkeys(forced, "forced in")
+        reasons, (units, x, y) = dict.fromkeys(forced, "forced in"), self.unit_means(rows)
         if len(units) < _FEWEST_FOR_STANDOUT or not np.ptp(y):
             return Choice(forced, reasons=reasons)
         weighted = self.kriging.solve(units, np.column_stack([x, y]))

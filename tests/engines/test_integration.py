@@ -1,14 +1,16 @@
 """The adaptive pool against brute force, and its stated error against its real one."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from synthetic import method_on
+from scipy import stats
+from synthetic import MEMBERS, evidence, gap, method, method_on
 
 from gbdimpute.engines import grid, marginal
 from gbdimpute.engines.integration import AIM, Precision, integrate
 from gbdimpute.engines.layout import Layout
 from gbdimpute.engines.proposal import find_mode, normalised
-from gbdimpute.engines.quantiles import Quantiles
+from gbdimpute.engines.quantiles import SCORES, Quantiles
 from gbdimpute.engines.search import Search
 from gbdimpute.engines.sweep import Sweep
 from gbdimpute.models.priors import JointPrior, Prior
@@ -66,3 +68,32 @@ def test_the_draws_of_an_sd_have_its_exact_margin():
     for level in (0.025, 0.5, 0.975):
         share = weight[points[:, 0] <= np.quantile(draws, level)].sum()
         assert share == pytest.approx(level, abs=weight.max())
+
+
+def test_one_free_sd_gives_the_exact_student_t():
+    each = method_on("random", countries=20, cluster="world")
+    values, found = each.data.observations.value, each.fit().quantiles[~each.model.target_has_data]
+    # A flat prior on the SD leaves n - 2 degrees of freedom.
+    scale = np.sqrt(values.var() * 20 / 18 * (1 + 1 / 20))
+    exact = stats.t.ppf(stats.norm.cdf(SCORES), 18, values.mean(), scale)
+    assert gap(found, Quantiles(exact[None])) < 3 * AIM
+
+
+def test_sites_that_never_settle_give_no_likelihood(monkeypatch):
+    model = method_on("random", "zeros").model
+    search = Search(model)
+    monkeypatch.setattr("gbdimpute.engines.sweep._MOST_UPDATES", 1)
+    sds = np.array([search.sds, 20 * search.sds])
+    (total,) = Sweep(search, Layout(model)).read(lambda _, extra: (extra.sum(axis=1),), sds)
+    assert np.isnan(total).tolist() == [False, True]
+
+
+def test_zeros_leave_room_for_one_covariate_in_five_positive_countries():
+    rng, table = np.random.default_rng(0), evidence(countries=30)
+    x = rng.normal(size=(194, 12))
+    signal = x[MEMBERS.index.get_indexer(table["iso3"]), :5].sum(axis=1)
+    given = {"covariates": pd.DataFrame(x).add_prefix("x").assign(iso3=MEMBERS.index)}
+    full = method("mixed", table.assign(value=np.exp(signal)), **given)
+    is_high = signal > np.sort(signal)[15]
+    censored = method("mixed", table.assign(value=np.exp(signal) * is_high), **given)
+    assert len(censored.selected(censored.no_rows)) <= 2 < len(full.selected(full.no_rows))
