@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,12 @@ def folder(text: str) -> Path:
     return path
 
 
+def unit(text: str) -> float:
+    """A number, which may be written 100,000."""
+    is_grouped = re.fullmatch(r"10{0,2}([, ']000)+", text)
+    return float(re.sub(r"\D", "", text) if is_grouped else text)
+
+
 def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=folder, required=True, metavar="DIR", help="output folder")
     parser.add_argument("--no-report", dest="report", action="store_false", help="tables only")
@@ -56,7 +63,7 @@ def add_data(parser: argparse.ArgumentParser) -> None:
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the data").add_argument
-    add("--per", type=float, metavar="N", help="the rate's unit; without it, no case counts")
+    add("--per", type=unit, metavar="N", help="the rate's unit; without it, no case counts")
     add("--proportion", action=argparse.BooleanOptionalAction, help="value / per is at most 1")
     add("--column", action=Pairs, metavar="ROLE=NAME", help="which column plays a role")
     add("--where", action=Pairs, metavar="NAME=VALUE", help="which rows to use")

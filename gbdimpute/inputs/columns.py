@@ -91,8 +91,9 @@ def assign(
             free.remove(matches[0])
             if role in ("cases", "denominator") and fold(matches[0]) != role and matches[1:]:
                 faults.append(_several(table, role, matches))
-    bounds = find_bounds(c for c in table.cells if c in free or c == named.get("value"))
-    bounds.pop(named.get("value", ""), None)
+    figures = [named[role] for role in ("value", "cases") if role in named]
+    bounds = find_bounds(c for c in table.cells if c in free or c in figures)
+    bounds = {name: bound for name, bound in bounds.items() if name not in figures}
     free = [c for c in free if c not in bounds]
     usual = first(table.cells, vocabulary.VALUES)
     has_counts = "cases" in named and ("denominator" in named or national is not None)
@@ -118,7 +119,7 @@ def assign(
     bounds = {
         name: bound
         for name, bound in bounds.items()
-        if (bound.owner == value if bound.owner else is_usual)
+        if (bound.owner == (value or named.get("cases")) if bound.owner else is_usual)
         and not any(_BOUNDS[role][:2] == bound[:2] for role in choice if role in _BOUNDS)
     }
     if any(bound.owner for bound in bounds.values()):

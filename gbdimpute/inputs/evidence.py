@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gbdimpute.errors import InputError, listing
-from gbdimpute.inputs import scale, selection, vocabulary, years
+from gbdimpute.inputs import scale, selection, subgroups, vocabulary, years
 from gbdimpute.inputs.columns import Roles, assign, chosen_roles
 from gbdimpute.inputs.ledger import LONGEST, Account, row_counts, row_range
 from gbdimpute.inputs.rates import read_rates
@@ -34,6 +34,8 @@ class Evidence:
         label: The indicator's name, else the file's.
         per: The unit of the values, if the user gave it.
         stated: The unit that the file itself states, and its words.
+        part: Any words by which the file suggests that its rates are not for everyone.
+        is_sample: Whether the rows are the estimates that `records estimate` writes.
     """
 
     rows: pd.DataFrame
@@ -41,6 +43,8 @@ class Evidence:
     label: str
     per: float | None
     stated: tuple[float, str] | None = None
+    part: str | None = None
+    is_sample: bool = False
 
     def summary(self) -> str:
         ledger = self.ledger[self.ledger["reason"] != "empty row"]
@@ -125,7 +129,11 @@ def read_evidence(
     account.check()
     rows = pd.DataFrame({name: values[live] for name, values in columns.items()})
     stated = scale.stated_unit(account, roles, account.numbers(roles.get("value"), False), per)
-    return Evidence(rows, account.ledger(), _label(account, roles), per, stated)
+    label, within = _label(account, roles), subgroups.breakdown(account)
+    about = scale.describe(account, (*vocabulary.SUBJECTS, "unit"))
+    part = ", ".join(within) or subgroups.naming_a_part([*about, roles.get("value") or ""])
+    label, is_sample = ", ".join([label, *within]), scale.is_estimate(account, roles)
+    return Evidence(rows, account.ledger(), label, per, stated, part, is_sample)
 
 
 def _is_year(name: str, column: str | None = None) -> bool:

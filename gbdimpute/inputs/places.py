@@ -84,6 +84,9 @@ class Gazetteer:
         """Why a text is not accepted, and the --name options that would settle it."""
         codes = list(self.match(text).candidates)
         cause = "is ambiguous. It could be"
+        padded = [code for code in self.display if code.lstrip("0") == text]
+        if not codes and padded:
+            codes, cause = padded, "may have lost its leading zeros in a spreadsheet. Did you mean"
         if not codes:
             near = names.near(text, None if self.countries else self.own)
             codes = [self.countries.get(code, code) for code in near]

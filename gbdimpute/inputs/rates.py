@@ -30,6 +30,7 @@ def read_rates(
     value = cell.value
     cases = account.exact(roles.get("cases"))
     denominator = _denominators(account, roles, needed=np.isnan(value) & ~np.isnan(cases))
+    denominator = denominator * _multiple(account, roles.get("denominator"))
     own_unit = account.exact(roles.get("per"))
     account.fault(value < 0, "a negative rate. Correct it, or leave the cell empty if unknown.")
     account.fault(cases < 0, "a negative number of cases. Correct it, or leave the cell empty.")
@@ -50,15 +51,20 @@ def read_rates(
         if roles.get("per"):
             lacking = np.isnan(own_unit) & ~np.isnan(value)
             account.fault(lacking, f"{quoted(roles.get('per'))} is empty. Give the value's unit.")
+    size = _multiple(account, roles.get("cases") or (roles.national and roles.get("value")))
+    if not roles.get("value") and _are_estimated(account, roles, cases, size):
+        value, cases, own_unit = cases, np.full(len(cases), np.nan), denominator / size
+    cases = cases * size
     if roles.national:
         value, cases, denominator, own_unit = over_national(
-            account, roles, value, cases, denominator, own_unit
+            account, roles, value, cases, denominator, own_unit, size
         )
     has_counts = ~np.isnan(cases) & (denominator > 0)
     is_total = np.isnan(value) & ~np.isnan(cases) & np.isnan(denominator)
     if roles.is_review and not roles.national:
         is_total |= ~np.isnan(value) & np.isnan(own_unit)
         _ask_about_totals(account, roles, is_total, usable=has_counts | ~np.isnan(value))
+    is_total |= ~np.isnan(value) & np.isnan(own_unit) & (not roles.get("value"))
     account.set_aside(is_total, NO_DENOMINATOR)
     account.convert(
         ~np.isnan(cases) & ~has_counts, "its cases have no denominator and are not used"
@@ -106,6 +112,23 @@ def read_rates(
     if proportion:
         _check_proportions(account, rates, per, unit)
     return rates
+
+
+def _multiple(account: Account, column: str | None) -> float:
+    """What a header such as "Population (thousands)" says that its figures are counted in."""
+    size = scale.multiple_in(column or "")
+    if size:
+        account.convert(account.live, f"{quoted(column)} multiplied by {size:,.0f}")
+    return size or 1.0
+
+
+def _are_estimated(account: Account, roles: Roles, cases: np.ndarray, size: float) -> bool:
+    """Estimated totals are no Poisson counts, so they become values, with their bounds."""
+    if roles.is_review:
+        return False
+    if roles.national:
+        return bool(roles.bounds or size > 1 or (cases[account.live] % 1 > 0).any())
+    return size > 1 or any(bound.owner for bound in roles.bounds.values())
 
 
 def _ask_about_totals(
@@ -188,8 +211,12 @@ def _common_unit(
     account: Account, roles: Roles, own_unit: np.ndarray, value: np.ndarray
 ) -> float | None:
     found = np.unique(own_unit[account.live & (own_unit > 0) & ~np.isnan(value)])
-    if len(found) > 1 or (len(found) and roles.national):
-        units = "of national totals" if roles.national else listing(f"per {u:,.0f}" for u in found)
+    if len(found) > 1 or (len(found) and not roles.get("per")):
+        units = (
+            "of national totals"
+            if not roles.get("per")
+            else listing(f"per {u:,.0f}" for u in found)
+        )
         account.faults.append(
             f"{account.table.file}: the rows are in different units ({units}). Choose one to "
             "convert them to, such as --per 100000."

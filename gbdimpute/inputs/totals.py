@@ -34,6 +34,7 @@ def over_national(
     cases: np.ndarray,
     denominator: np.ndarray,
     unit: np.ndarray,
+    multiple: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Divide national totals by the shipped population or births of their year."""
     for family in ("sex", "age", "age_start", "dim1", "residence"):
@@ -47,11 +48,6 @@ def over_national(
     sizes = reference.populations().set_index(["iso3", "year"])[roles.national]
     keys = pd.MultiIndex.from_arrays([account.iso3, np.nan_to_num(account.year).astype(int)])
     size = sizes.reindex(keys).to_numpy(dtype=float)
-    # Estimated totals are no Poisson counts, so they stay values, with their bounds.
-    is_estimated = bool(roles.bounds or (cases[account.live] % 1 > 0).any())
-    if is_estimated and not roles.is_review:
-        value = np.where(np.isnan(value), cases, value)
-        cases = np.full(len(cases), np.nan)
     is_total = np.where(np.isnan(value), np.isnan(denominator), np.isnan(unit))
     account.fault(
         is_total & np.isnan(size),
@@ -60,4 +56,4 @@ def over_national(
     )
     account.convert(is_total, f"divided by the national {roles.national}")
     denominator = np.where(is_total, size, denominator)
-    return value, cases, denominator, np.where(is_total & ~np.isnan(value), size, unit)
+    return value, cases, denominator, np.where(is_total & ~np.isnan(value), size / multiple, unit)

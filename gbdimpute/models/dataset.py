@@ -29,6 +29,7 @@ class Dataset:
         span: Those years and the rows' years, in order; `covariates` covers them all.
         limit: The user's censoring limit for bare zeros.
         adjust: Study-level columns of `rows`, each with the level to predict at.
+        is_sample: Whether each figure estimates its unit's rate from a sample of records.
     """
 
     units: pd.DataFrame
@@ -40,10 +41,28 @@ class Dataset:
     link: Link = field(default_factory=Link)
     limit: float | None = None
     adjust: dict[str, str] = field(default_factory=dict)
+    is_sample: bool = False
 
     @cached_property
     def observations(self) -> Observations:
         return observe(self.rows, self.link, self.limit)
+
+    @cached_property
+    def rounding(self) -> float | None:
+        """Half the values' last digit, if that bounds a bare zero or 100% far more tightly than
+        the nearest other value does, as for a coverage of 0% where the next lowest is 33%.
+        """
+        rows, values = self.observations, self.rows["value"].dropna().to_numpy(float)
+        steps = (
+            step
+            for step in (1, 0.1, 0.01)
+            if np.allclose(values / step, (values / step).round(), 0, 1e-6)
+        )
+        if (step := next(steps, None)) is None or not rows.bare.any():
+            return None
+        gaps = np.abs(self.link.inverse(rows.value) - self.rows["value"].to_numpy(float))[rows.bare]
+        is_coarse = np.median(values[values > 0]) <= 1000 * step
+        return step / 2 if is_coarse and gaps.max() > 10 * step else None
 
     @cached_property
     def row_unit(self) -> Ints:

@@ -28,9 +28,11 @@ def estimates(
     is_national = (data.observations.kind == Kind.MEASURED) & (data.rows["study"] == "").to_numpy()
     for name, reference in data.adjust.items():
         is_national &= (data.rows[name] == reference).to_numpy()
-    is_kept = is_national[rows] & keep_reported
+    is_kept = is_national[rows] & (keep_reported and not data.is_sample)
     given, kept = data.rows.iloc[rows[is_kept]], targets[is_kept]
     quantiles = posterior.quantiles.replacing(kept, _as_reported(given, data))
+    if data.rounding is not None and keep_reported:
+        quantiles = _within_rounding(quantiles, data, rows, targets, data.rounding)
 
     median, lower, upper = link.inverse(quantiles.values[:, [MEDIAN, LOWER, UPPER]]).T
     mean, tail = _capped_mean(quantiles, data)
@@ -81,6 +83,18 @@ def _as_reported(rows: pd.DataFrame, data: Dataset) -> Quantiles:
             along = np.minimum(np.abs(SCORES[half]) / Z95, 1)
             values[np.ix_(at_edge, half)] = link(rate[at_edge] * (1 - along) + edge * along)
     return Quantiles(values)
+
+
+def _within_rounding(
+    quantiles: Quantiles, data: Dataset, rows: Ints, targets: Ints, rounding: float
+) -> Quantiles:
+    """Move the estimates of bare zeros and 100%s from beyond their limit to beyond the rounding."""
+    own = data.observations.take(rows)
+    is_zero = own.kind == Kind.BELOW
+    edge = data.link(np.where(is_zero, rounding, (data.link.whole or 1) - rounding))
+    shift = np.where(is_zero, np.minimum(edge - own.value, 0), np.maximum(edge - own.value, 0))
+    at = targets[own.bare]
+    return quantiles.replacing(at, Quantiles(quantiles.values[at] + shift[own.bare, None]))
 
 
 def _capped_mean(quantiles: Quantiles, data: Dataset) -> tuple[Floats, Floats]:

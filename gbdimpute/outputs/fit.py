@@ -16,7 +16,14 @@ from gbdimpute.arrays import Floats
 from gbdimpute.errors import InputError
 from gbdimpute.outputs import sensitivity
 from gbdimpute.outputs.totals import COLUMNS, totals
-from gbdimpute.outputs.wording import number_text, percent_text, range_text, unit_text, years_text
+from gbdimpute.outputs.wording import (
+    number_text,
+    percent_text,
+    range_text,
+    unit_text,
+    vagueness_text,
+    years_text,
+)
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -214,6 +221,7 @@ class Fit:
                 f"{range_text(world.rate_lower, world.rate_upper)}) {unit_text(run)}, "
                 f"{percent_text(world.imputed_share)} of it imputed."
             )
+            lines += vagueness_text(world.rate_lower, world.rate_upper)
         return "\n".join([*lines, *run["notes"]])
 
     def __repr__(self) -> str:

@@ -58,6 +58,14 @@ def range_text(lower: float, upper: float) -> str:
     return f"{number_text(lower)} to {number_text(upper)}"
 
 
+def vagueness_text(lower: float, upper: float) -> list[str]:
+    """A caution for a total that the data hardly bound, as with few countries and many zeros."""
+    if upper <= 100 * lower or lower <= 0:
+        return []
+    span = number_text(upper / lower)
+    return [f"Do not quote the total: its interval spans a factor of {span}, so it says little."]
+
+
 def unit_text(run: dict[str, Any]) -> str:
     if run["per"] is None:
         shares = {1: "as a proportion", 100: "percent"}

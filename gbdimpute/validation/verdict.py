@@ -1,11 +1,12 @@
 """The comparison of models in plain words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from gbdimpute.errors import listing
 from gbdimpute.models.recipes import DEFAULT, Recipe
 from gbdimpute.validation.summaries import SIGNIFICANT
 
@@ -49,16 +50,18 @@ def judge(
     honest = [recipe for recipe in recipes if recipe.corrected() is None]
     least = 0.93 - 2 * np.sqrt(0.95 * 0.05 / size)
     sound = [recipe for recipe in honest if coverage[recipe.label] >= least] or honest
-    best = min(sound, key=lambda recipe: error[recipe.label]).label
-    default = next((recipe.label for recipe in sound if recipe.method == DEFAULT), best)
-    choice = best if beats(best, default) else default
+    ranked = sorted((recipe.label for recipe in sound), key=error.get)
+    default = next((recipe.label for recipe in sound if recipe.method == DEFAULT), ranked[0])
+    choice = next((model for model in ranked if beats(model, default)), default)
     baseline = next(r.label for r in honest if (r.method, r.cluster) == ("median", ("world",)))
     models = [recipe.label for recipe in honest if recipe.label != baseline]
     beats_median = any(beats(model, baseline) for model in models)
 
     typical = f"a factor of {np.exp(table.loc[choice, 'mae_log']):.3g}"
     sentences = [
-        f"Use {names[choice]}.",
+        f"Use {names[choice]}."
+        if any(recipe.method == DEFAULT for recipe in recipes)
+        else f'Use {names[choice]}, of those tried; the default, "{DEFAULT}", was not among them.',
         f"Predicting each of {size} {places} from the others, it was typically off by {typical}, "
         f"and its 95% intervals held {coverage[choice]:.0%} of the values.",
     ]
@@ -95,6 +98,21 @@ def judge(
                 )
             sentences.append(f'The model "{recipe.label}" follows a published protocol: {cost}.')
     return Verdict(choice, beats_median, tuple(sentences))
+
+
+def with_outliers(verdict: Verdict, loo: pd.DataFrame, names: pd.Series) -> Verdict:
+    """Name the figures so far from their prediction that a slip of the unit is likelier."""
+    rows = loo[(loo["model"] == verdict.model) & (loo["observed"] > 0) & (loo["lower"] > 0)]
+    miss = np.log(rows["observed"] / rows["median"]).abs()
+    is_far = miss > np.maximum(np.log(rows["upper"] / rows["lower"]), np.log(30))
+    if not is_far.any():
+        return verdict
+    worst = rows.loc[miss[is_far].sort_values(ascending=False).index, "iso3"].unique()
+    sentence = (
+        f"Check the figures for {listing(names[worst], 5)}: they lie far outside what the others "
+        "predict, and pull their neighbours' estimates with them."
+    )
+    return replace(verdict, sentences=(*verdict.sentences, sentence))
 
 
 def _spoken(recipe: Recipe) -> str:

@@ -1,5 +1,8 @@
 """The population or births that each rate applies to."""
 
+from itertools import product
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +13,7 @@ from gbdimpute.workflows.measure import is_shipped, whom
 
 # The World Bank lists neither the Cook Islands nor Niue, and other series skip more such states.
 SMALL_STATE = 100_000
+_MULTIPLES = {"thousands": 1e3, "millions": 1e6}
 
 
 def denominators(
@@ -24,10 +28,17 @@ def denominators(
     unknown = pd.DataFrame(np.nan, codes, list(years))
     if source is None:
         return unknown, [], []
+    if (
+        isinstance(source, str)
+        and source.isalpha()
+        and not (is_shipped(source) or Path(source).exists())
+    ):
+        raise InputError(f"--denominator {source}: give population, births or a file.")
     if not is_shipped(source):
         births = whom(evidence) == "births"
         table, ledger = inputs.read_denominators(source, units, reading=reading, births=births)
         ledgers.append(ledger)
+        check_scale(table.set_index("iso3")["size"], units, years[-1], ledger["file"].iloc[0])
         if len(lacking := codes.difference(table.dropna(subset="size")["iso3"])):
             notes.append(_left_out(lacking, units, years[-1], ledger["file"].iloc[0]))
     elif units.is_who:
@@ -57,6 +68,20 @@ def with_population(units: Units, year: int) -> pd.DataFrame:
     if not units.is_who:
         return units.table
     return units.table.assign(population=_nearest(reference.populations(), year)["population"])
+
+
+def check_scale(sizes: pd.Series, units: Units, year: int, file: str) -> None:
+    """Refuse sizes that are the members' populations or births in thousands or millions."""
+    sizes = sizes.dropna().groupby(level=0).median()
+    if not units.is_who or len(sizes) < 5:
+        return
+    shipped = _nearest(reference.populations(), year).reindex(sizes.index)
+    for name, (word, multiple) in product(("population", "births"), _MULTIPLES.items()):
+        if (sizes * multiple / shipped[name]).between(0.7, 1.4).mean() > 0.8:
+            raise InputError(
+                f"{file}: the denominators are about each country's {name} in {word}. Multiply "
+                f'them out, or add "({word})" to the name of their column.'
+            )
 
 
 def _left_out(lacking: pd.Index, units: Units, year: int, file: str) -> str:

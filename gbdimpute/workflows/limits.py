@@ -1,4 +1,4 @@
-"""Refusing data that are too few, too many or too alike to fit."""
+"""Refusing data that are too few, too many or too alike to fit, or that are no rates."""
 
 from collections.abc import Sequence
 
@@ -35,6 +35,25 @@ def check_sizes(
     ]
     if faults:
         raise InputError(*faults)
+
+
+def check_rates(data: Dataset, name: str) -> None:
+    """Refuse whole numbers that rise in step with population, as no rate does."""
+    rows = data.rows[(data.rows["value"] > 0) & data.rows["denominator"].isna()]
+    if "population" not in data.units or (rows["value"] % 1).any():
+        return
+    pairs = data.units[["population"]].assign(value=rows.groupby("iso3")["value"].median()).dropna()
+    if len(pairs) < 15 or (pairs.nunique() < 5).any():
+        return
+    covariance = np.cov(np.log(pairs.clip(lower=1).to_numpy(float).T))
+    slope = covariance[0, 1] / covariance[0, 0]
+    correlation = covariance[0, 1] / np.sqrt(covariance.diagonal().prod())
+    if slope > 0.7 and correlation > max(0.6, 3.3 / np.sqrt(len(pairs))):
+        raise InputError(
+            f"{name}: the values are whole numbers that rise in step with population, so they look "
+            "like counts. If they are, give --column cases=NAME --column denominator=population. "
+            "If they are rates, confirm it with --column value=NAME."
+        )
 
 
 def check_positive(data: Dataset, name: str) -> None:

@@ -11,8 +11,8 @@ from gbdimpute.errors import InputError
 from gbdimpute.inputs import Evidence, Source, Units
 from gbdimpute.models.dataset import DECISION_COLUMNS, FEWEST_UNITS, Dataset
 from gbdimpute.models.recipes import Recipe
-from gbdimpute.workflows.denominators import denominators, with_population
-from gbdimpute.workflows.limits import check_positive, check_sizes
+from gbdimpute.workflows.denominators import check_scale, denominators, with_population
+from gbdimpute.workflows.limits import check_positive, check_rates, check_sizes
 from gbdimpute.workflows.measure import denominator_for, is_shipped, link_for
 from gbdimpute.workflows.notes import censoring_note, covariate_note, default_year, time_note
 from gbdimpute.workflows.options import MOST_YEARS, Options, listed
@@ -70,7 +70,7 @@ def load(
         for level in partial
     ]
     if not years:
-        year, why = default_year(rows, long)
+        year, why = default_year(rows, long, units.is_who)
         years = (year,)
         notes.append(f"Estimating {year}, {why}.")
     if is_undated and len(years) > 1:
@@ -93,9 +93,18 @@ def load(
         span=span,
         link=link,
         limit=options.limit,
+        is_sample=evidence.is_sample,
         adjust=_reference_levels(rows, options, name),
     )
     check_positive(data, name)
+    check_scale(
+        rows.set_index("iso3")["denominator"][rows["cases"].notna().to_numpy()],
+        units,
+        years[-1],
+        name,
+    )
+    if "value" not in map(str.casefold, options.column):
+        check_rates(data, name)
     decisions = []
     if needs_covariates and len(long):
         covariates = prepare(

@@ -3,18 +3,12 @@
 import re
 
 from gbdimpute.errors import InputError
-from gbdimpute.inputs import Evidence, Source
+from gbdimpute.inputs import Evidence, Source, subgroups
+from gbdimpute.inputs.messages import quoted
 from gbdimpute.models.links import Link
 from gbdimpute.workflows.options import Options
 
 _SHARE = re.compile(r"%|percent|per cent|\bpct|prct|proportion", re.IGNORECASE)
-_COUNTED = re.compile(
-    r"(?:0|0k|thousand|million)[ _]*(?:live[ _]*|total[ _]*)?"
-    r"(?:(?P<births>births)"
-    r"|(?P<population>population|people|persons|inhabitants)(?! aged| under| at)"
-    r"|(?P<part>women|men|males|females|children|adults|girls|boys|infants|pregnan))",
-    re.IGNORECASE,
-)
 
 
 def link_for(evidence: Evidence, options: Options) -> tuple[Link, list[str]]:
@@ -30,8 +24,7 @@ def link_for(evidence: Evidence, options: Options) -> tuple[Link, list[str]]:
 
 def whom(evidence: Evidence) -> str | None:
     """`population`, `births` or `part` of the population, if the file says."""
-    found = _COUNTED.search(evidence.stated[1]) if evidence.stated else None
-    return found.lastgroup if found else None
+    return subgroups.counted(evidence.stated[1]) if evidence.stated else None
 
 
 def is_shipped(denominator: Source | None) -> bool:
@@ -41,7 +34,7 @@ def is_shipped(denominator: Source | None) -> bool:
 def denominator_for(evidence: Evidence, options: Options) -> tuple[Source | None, list[str]]:
     """The user's choice, unless the file's own words contradict it; else what they say.
 
-    None if they name a part of the population, whose size is not shipped.
+    None if the file or the label names a part of the population, whose size is not shipped.
     """
     unit, words = evidence.stated or (None, "")
     said, given = whom(evidence), options.denominator
@@ -50,16 +43,19 @@ def denominator_for(evidence: Evidence, options: Options) -> tuple[Source | None
         notes.append(f"The file says per {unit:,.0f}. Give --per {unit:.0f} for case counts.")
     if given is not None and not is_shipped(given):
         return given, notes
-    if said == "part" and options.per is not None:
+    if said == "part" and given is not None and options.per is not None:
         raise InputError(
             f"The rate is for part of the population ({words}), so the whole would give wrong "
             "case counts. Give their numbers with --denominator FILE, or leave out --per."
         )
-    if said == "part" and given is None:
+    part = evidence.part or subgroups.naming_a_part([options.label or ""])
+    part = words if said == "part" else part and quoted(part)
+    if part and said != "births" and given is None:
         return None, [
             *notes,
-            f"There are no totals, as the rate is for part of the population ({words}). Give their "
-            "numbers with --denominator FILE, or weigh by everyone with --denominator population.",
+            f"There are no totals or case counts, as the rate is not the whole population's "
+            f"({part}). Give the numbers that it applies to with --denominator FILE, or use "
+            "everyone's all the same with --denominator population.",
         ]
     if said in ("population", "births") and given not in (None, said):
         raise InputError(f"--denominator {given} contradicts {words}. Give --denominator {said}.")

@@ -7,14 +7,16 @@ from gbdimpute import reference
 from gbdimpute.models.dataset import Dataset
 
 
-def default_year(rows: pd.DataFrame, covariates: pd.DataFrame) -> tuple[int, str]:
+def default_year(rows: pd.DataFrame, covariates: pd.DataFrame, is_who: bool) -> tuple[int, str]:
     if rows["year"].notna().any():
         return int(rows["year"].max()), "the latest year of the data"
     if covariates["year"].notna().any():
         latest = int(covariates["year"].max())
         return latest, "the latest year of the covariates, as the data have none"
     latest = int(reference.populations()["year"].max())
-    return latest, "the latest year of the populations, as the data have none"
+    if is_who:
+        return latest, "the latest year of the populations, as the data have none"
+    return latest, "only as a label, since no file has a year. Give yours with --year"
 
 
 def time_note(rows: pd.DataFrame, years: tuple[int, ...]) -> str:
@@ -43,6 +45,9 @@ def censoring_note(data: Dataset) -> str:
     low, high = data.link.inverse(np.array(rows.limits))
     zeros = int((rows.bare & (data.rows["value"] == 0)).sum())
     why = "the given limit" if data.limit else "the smallest positive value"
-    parts = [f"{zeros} zeros are read as below {low:.4g}, {why}"]
+    parts = [f"{zeros} {'zero is' if zeros == 1 else 'zeros are'} read as below {low:.4g}, {why}"]
     full = f"{rows.bare.sum() - zeros} values of 100% are read as above {high:.4g}"
-    return "; ".join(parts * (zeros > 0) + [full] * int(rows.bare.sum() > zeros)) + "."
+    parts = parts * (zeros > 0) + [full] * int(rows.bare.sum() > zeros)
+    if data.rounding is not None:
+        parts.append(f"those countries' estimates stay within the rounding, {data.rounding:g}")
+    return "; ".join(parts) + "."

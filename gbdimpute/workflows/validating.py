@@ -17,7 +17,7 @@ from gbdimpute.outputs.wording import places_text
 from gbdimpute.progress import track
 from gbdimpute.validation import folds
 from gbdimpute.validation.summaries import coverage_by_group, summarise
-from gbdimpute.validation.verdict import judge
+from gbdimpute.validation.verdict import judge, with_outliers
 from gbdimpute.workflows.imputing import described, fitted
 from gbdimpute.workflows.loading import Loaded, load
 from gbdimpute.workflows.options import Options, listed
@@ -81,6 +81,7 @@ def validated(
     scores, comparisons = summarise(loo, seed)
     groupings = [name for name in (*run["hierarchy"][:1], "income_group") if name in units]
     decisions = [each.decisions().assign(model=each.recipe.label) for each in methods]
+    verdict = judge([method.recipe for method in methods], scores, comparisons, places_text(run))
     return Validation(
         loo=loo,
         scores=scores,
@@ -90,7 +91,7 @@ def validated(
         stress=stress,
         learning_curve=curve,
         fits={each.recipe.label: fitted(each, loaded, run) for each in track(final, "Fitting")},
-        verdict=judge([method.recipe for method in methods], scores, comparisons, places_text(run)),
+        verdict=with_outliers(verdict, loo, units["country"]),
         units=units,
         ledger=loaded.ledger,
         decisions=pd.concat([loaded.decisions, *decisions], ignore_index=True).fillna(""),

@@ -172,3 +172,14 @@ def test_a_model_that_is_nearly_always_worse_is_not_called_really_better():
     assert pairs["mean_difference"][0] < 0 and pairs["p_bonferroni"][0] < 0.001
     recipes = [as_recipe("median"), as_recipe("global_median")]
     assert not judge(recipes, scores, pairs, "countries").beats_median
+
+
+def test_a_model_that_really_beats_the_default_wins_over_a_luckier_one():
+    rng = np.random.default_rng(0)
+    default, noisy = rng.uniform(0.5, 1, 40), rng.uniform(0, 1.5, 40)
+    errors = {"gp": default, "random": default - 0.08, "global_median": default + 0.5}
+    errors["mixed"] = noisy * (default.mean() - 0.085) / noisy.mean()
+    loo = gi.validate(evidence(), "median", quick=True).loo.query("model == 'median'")
+    loo = pd.concat([loo.assign(model=m, log_error=e, covered=0.95) for m, e in errors.items()])
+    recipes = [as_recipe(model) for model in errors]
+    assert judge(recipes, *summarise(loo, 0), "countries").model == "random"

@@ -21,6 +21,7 @@ from gbdimpute.outputs.wording import (
     places_text,
     range_text,
     unit_text,
+    vagueness_text,
 )
 
 
@@ -89,7 +90,7 @@ def _verdict(fit: Fit | None, check: Validation | None) -> list[Text]:
         text = f"The estimates on this page come from “{model}”, not from the recommended “{best}”."
         if model not in set(check.scores["model"]):
             text += f" The validation did not test “{model}”."
-        warnings.append(f"{text} To get the recommended ones, choose that model with --model.")
+        warnings.append(f"{text} For those, run gbdimpute impute with that --model.")
     return [*(Text(text, "warning") for text in warnings), verdict, *source]
 
 
@@ -133,7 +134,7 @@ def _about_stress(check: Validation, model: str) -> list[str]:
 
 
 def _about_total(world: pd.Series, fit: Fit) -> list[str]:
-    cautions = []
+    cautions = vagueness_text(world["rate_lower"], world["rate_upper"])
     if world["fixed_share"] > 0:
         cautions.append(
             f"Reported figures with no interval of their own make up "
