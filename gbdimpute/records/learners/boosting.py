@@ -22,6 +22,8 @@ def _threads(X: np.ndarray) -> Any:
 
 class Boosting(HistGradientBoostingClassifier):
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        # scikit-learn 1.9 cannot bin an empty column, as a sparse one is in some training folds.
+        X = np.where(np.isnan(X).all(axis=0), 0, X)
         with _threads(X):
             return super().fit(X, y)
 
