@@ -74,8 +74,8 @@ def _estimate(verbs: Any) -> None:
     _add_methods(
         parser,
         "to show after doubly-robust: mi and complete-case (the default), ipw, aipw, "
-        "doubly-robust-recorded, complete-case-naive, threshold, threshold-adjusted, "
-        "mi-IMPUTER, single-IMPUTER",
+        "doubly-robust-imputed, doubly-robust-recorded, complete-case-naive, threshold, "
+        "threshold-adjusted, mi-IMPUTER, single-IMPUTER",
     )
     add = parser.add_argument
     add("--by", metavar="COLUMN", help="also by group; by country, groups.csv suits `impute`")

@@ -19,7 +19,7 @@ from gbdimpute.records.cases import Cases, read_cases
 from gbdimpute.records.estimators import imputed_tables, pseudo_outcomes
 from gbdimpute.records.events import as_list
 from gbdimpute.records.features import Features, independent_columns, standardised, with_intercept
-from gbdimpute.records.nuisance import Response, Settings, cross_fit
+from gbdimpute.records.nuisance import Nuisance, Response, Settings
 from gbdimpute.records.overlap import column_gaps
 from gbdimpute.records.pooling import pool, t_interval
 from gbdimpute.records.rates import DEFAULT_METHODS, RECOMMENDED, describe
@@ -154,7 +154,7 @@ def _analyse(model: _Model, name: str, settings: Settings) -> pd.DataFrame:
         everyone = cases.domains[None]
         fits = [
             model.fit(model.values, pseudo_outcomes(cases, fit.risk, fit.propensity)(everyone))
-            for fit in cross_fit(cases, settings)[0]
+            for fit in Nuisance(cases, settings).imputed()
         ]
         separated = 0 * model.fit(model.values, cases.y, whole)[0]  # NaN where the data separate
     elif name == "ipw":

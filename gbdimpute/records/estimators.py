@@ -4,24 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from gbdimpute.errors import InputError, listing
+from gbdimpute.errors import InputError
 from gbdimpute.filling.chains import stream
 from gbdimpute.filling.logistic import fit_logistic, scatter, weak_prior
 from gbdimpute.filling.methods import make_imputer
 from gbdimpute.records.cases import Cases
 from gbdimpute.records.features import with_intercept
-from gbdimpute.records.nuisance import Response, Settings, cross_fit, plain_logistic
+from gbdimpute.records.nuisance import Response, Settings, plain_logistic
 from gbdimpute.records.pooling import pool
-from gbdimpute.records.survey import Design, Z, interval
-
-# Bounds narrower than this many standard errors would not change what the interval covers.
-NEGLIGIBLE = 0.25
+from gbdimpute.records.survey import Design, interval
 
 
 @dataclass(frozen=True)
@@ -82,64 +78,6 @@ def pseudo_outcomes(
         return base[rows] + shift * modelled[rows] + correction
 
     return within
-
-
-def doubly_robust(cases: Cases, settings: Settings, impute: bool = True) -> Figures:
-    fits, gaps = cross_fit(cases, settings, impute)
-    values_in = [pseudo_outcomes(cases, fit.risk, fit.propensity) for fit in fits]
-    unseen = np.array([cases.spread(fit.unseen & ~cases.known, 0) > 0 for fit in fits])
-    figures = []
-    for rows in cases.domains.values():
-        y, blind = cases.y[rows], unseen[:, rows]
-        if np.isnan(y).all():
-            figures.append({"lower": 0.0, "upper": 1.0, "bounded": True})
-            continue
-        if not np.isnan(y).any():
-            values = y[None]
-        elif np.nanmin(y) == np.nanmax(y):
-            values = np.full((1, len(y)), np.nanmax(y))  # other groups' events are no evidence here
-        else:
-            values = np.array([within(rows) for within in values_in])
-
-        def summary(values: np.ndarray, rows: np.ndarray = rows) -> dict:
-            return combined(cases, rows, [weighted_mean(cases.design, v, rows) for v in values])
-
-        row = summary(values) | {"bounded": False}
-        # These would count the predictors' holes, and not the lost outcomes.
-        row = {key: row[key] for key in row if key not in ("fmi", "mc_error")}
-        share = np.average(blind.mean(axis=0), weights=cases.design.weights[rows])
-        if share > NEGLIGIBLE * row["se"]:
-            # Manski's (1989) bounds: none of the unseen cases is an event, or all are.
-            lower = summary(np.where(blind, 0, values))["lower"]
-            upper = summary(np.where(blind, 1, values))["upper"]
-            lower, upper = min(lower, row["lower"]), max(upper, row["upper"])
-            row |= {
-                "lower": lower,
-                "upper": upper,
-                "se": (upper - lower) / (2 * Z),
-                "bounded": True,
-            }
-        figures.append(row)
-    is_bounded = any(row["bounded"] for row in figures)
-    notes = [
-        f"The outcome is known for {cases.known[gap.rows].sum()} of the {gap.rows.sum():,} rows "
-        f"where {gap.reason}."
-        for gap in gaps
-        if is_bounded
-    ]
-    if is_bounded:
-        notes.append(
-            "No model can be checked there, so where `bounded` is true the interval runs from none "
-            "of those cases being events to all of them, and the estimate is an extrapolation. "
-            "Following up a random sample of them would narrow it. If they screened negative, say "
-            "so with --screen; if the column only records follow-up, use --exclude."
-        )
-    if len(fits) > 1:
-        notes.append(
-            f"Holes were imputed in: {listing(compress(cases.schema.names, cases.imputed))}. If "
-            "follow-up was decided from the record, blanks and all, use doubly-robust-recorded."
-        )
-    return Figures(figures, np.mean([fit.risk for fit in fits], axis=0), notes=tuple(notes))
 
 
 def _augmented(cases: Cases, values_in: Callable[[np.ndarray], np.ndarray]) -> list[dict]:

@@ -43,21 +43,36 @@ class CrossFit:
     unseen: np.ndarray  # the rows in a gap
 
 
-def cross_fit(
-    cases: Cases, settings: Settings, impute: bool = True
-) -> tuple[list[CrossFit], list[Gap]]:
-    """Chernozhukov et al. (2018), for each imputation of the predictors, or else once."""
-    known, n = cases.known, len(cases.known)
-    if known.all():
-        return [CrossFit(cases.outcome, np.ones(n), ~known)], []
-    gaps, propensity = fit_response(cases, settings)
-    tables, unseen, propensities = [cases.values], [covered(gaps, n)], [propensity]
-    if impute and cases.imputed.any():
+class Nuisance:
+    """Both models, cross-fitted (Chernozhukov et al. 2018), and the `gaps` that neither sees."""
+
+    def __init__(self, cases: Cases, settings: Settings) -> None:
+        self.cases, self.settings = cases, settings
+        self.gaps: list[Gap] = []
+        self.imputes, self._propensity = False, np.ones(len(cases.known))
+        if not cases.known.all():
+            self.gaps, self._propensity = fit_response(cases, settings)
+            self.imputes = bool(cases.imputed.any())
+
+    def recorded(self) -> list[CrossFit]:
+        """One fit, with the mean and a flag for each hole in a predictor."""
+        cases = self.cases
+        risk = cases.outcome if cases.known.all() else self._risks([cases.values])[0]
+        return [CrossFit(risk, self._propensity, covered(self.gaps, len(risk)))]
+
+    def imputed(self) -> list[CrossFit]:
+        """A fit for each imputation of the predictors, if any needs imputing."""
+        if not self.imputes:
+            return self.recorded()
+        cases, settings = self.cases, self.settings
         tables = list(cases.completed(IMPUTATIONS, settings.seed))
-        unseen = [covered([gap.after(table) for gap in gaps], n) for table in tables]
-        propensities = list(_propensities(cases, settings, tables, ~np.array(unseen)))
-    risks = _held_out(cases, settings, tables, cases.outcome == 1, np.tile(known, (len(tables), 1)))
-    return [CrossFit(*each) for each in zip(risks, propensities, unseen, strict=True)], gaps
+        unseen = [covered([gap.after(table) for gap in self.gaps], len(table)) for table in tables]
+        chances = _propensities(cases, settings, tables, ~np.array(unseen))
+        return [CrossFit(*each) for each in zip(self._risks(tables), chances, unseen, strict=True)]
+
+    def _risks(self, tables: Sequence[np.ndarray]) -> np.ndarray:
+        known = np.tile(self.cases.known, (len(tables), 1))
+        return _held_out(self.cases, self.settings, tables, self.cases.outcome == 1, known)
 
 
 def fit_response(cases: Cases, settings: Settings) -> tuple[list[Gap], np.ndarray]:

@@ -20,12 +20,13 @@ from gbdimpute.records.events import as_list
 from gbdimpute.records.learners import LEARNERS
 from gbdimpute.records.nuisance import Settings
 from gbdimpute.records.results import Result
+from gbdimpute.records.robust import doubly_robust
 from gbdimpute.records.thresholds import threshold
 
 RECOMMENDED = "doubly-robust"
 DEFAULT_METHODS = (RECOMMENDED, "mi", "complete-case")
 METHODS: dict[str, Callable[[Cases, Settings], Figures]] = {
-    RECOMMENDED: estimators.doubly_robust,
+    RECOMMENDED: doubly_robust,
     "mi": estimators.imputation,
     "ipw": estimators.ipw,
     "aipw": estimators.aipw,
@@ -33,7 +34,8 @@ METHODS: dict[str, Callable[[Cases, Settings], Figures]] = {
     "complete-case-naive": estimators.naive_complete_case,
     "threshold": threshold,
     "threshold-adjusted": partial(threshold, adjust=True),
-    "doubly-robust-recorded": partial(estimators.doubly_robust, impute=False),
+    "doubly-robust-imputed": partial(doubly_robust, holes="imputed"),
+    "doubly-robust-recorded": partial(doubly_robust, holes="recorded"),
     **{f"mi-{name}": partial(estimators.imputation, imputer=name) for name in IMPUTERS},
     **{f"single-{n}": partial(estimators.imputation, imputer=n, single=True) for n in IMPUTERS},
 }
@@ -57,12 +59,10 @@ class Estimates(Result):
         if self.by is None:
             raise InputError("There are no groups. Estimate with by=COLUMN first.")
         table = self.table[self.table.method == self.table.method.iloc[0]].iloc[1:]
-        table = (
-            table[table.group != NO_GROUP]
-            .dropna(subset="estimate")[["group", *_FIGURES]]
-            .reset_index(drop=True)
-        )
-        return table.rename(columns={"group": "group" if self.by in _FIGURES else self.by})
+        columns = ["method", *_FIGURES]  # by these `impute` knows a table of estimates
+        table = table[table.group != NO_GROUP].dropna(subset="estimate")[["group", *columns]]
+        name = "group" if self.by in columns else self.by
+        return table.rename(columns={"group": name}).reset_index(drop=True)
 
 
 def choose_method(name: str, settings: Settings) -> Callable[[Cases], Figures]:
@@ -88,8 +88,8 @@ def estimate(
     """The share of all rows that have the event, counting those whose outcome is unknown.
 
     The first default method is the recommended one: cross-fitted augmented weighting (Robins et
-    al. 1994; Chernozhukov et al. 2018). It assumes that loss depends only on the predictors,
-    whether or not their values were recorded.
+    al. 1994; Chernozhukov et al. 2018). It assumes that loss depends only on the predictors.
+    Where they have holes, its interval allows for loss by their true values or by their record.
 
     `roles` say what the columns are:
 
@@ -120,8 +120,20 @@ def estimate(
     table = pd.DataFrame(rows).assign(group=pd.Series([row["group"] for row in rows], dtype=object))
     table.loc[table.group.isna(), "group"] = np.nan  # which prints as an empty cell
     table = table.sort_values("group", key=pd.notna, kind="stable", ignore_index=True)
+    notes += _unbounded_notes(table)
     table = table.drop(columns="group" if cases.groups is None else [])
     return Estimates(table, tuple(dict.fromkeys(notes)), roles.get("by"))
+
+
+def _unbounded_notes(table: pd.DataFrame) -> list[str]:
+    """Narrow intervals beside a bounded one would read as corroboration."""
+    bounded = table.reindex(columns=["bounded"]).bounded.eq(True)
+    beside = table[table.group.isin(table.group[bounded]) & ~bounded].dropna(subset="lower")
+    note = (
+        f"Where `bounded` is true, the intervals of {listing(beside.method.unique())} ignore this "
+        "doubt. They may be far too narrow, and do not confirm the estimate."
+    )
+    return [note] if len(beside) else []
 
 
 def describe(cases: Cases) -> str:

@@ -7,7 +7,7 @@ from gbdimpute import records
 from gbdimpute.errors import InputError
 from gbdimpute.records.cases import read_cases
 from gbdimpute.records.learners import LEARNERS, event_chance, fit_learner
-from gbdimpute.records.nuisance import Settings, cross_fit
+from gbdimpute.records.nuisance import Nuisance, Settings
 from gbdimpute.records.rates import METHODS
 from gbdimpute.records.scores import auc
 from gbdimpute.records.thresholds import equal_error_threshold
@@ -70,6 +70,54 @@ def test_holes_in_the_predictor_that_drives_the_loss_leave_no_bias():
     assert abs(z[0]) < 3 and abs(z[1]) < 3 and z[2] < -6
 
 
+ROBUST = ["doubly-robust", "doubly-robust-imputed", "doubly-robust-recorded"]
+
+
+def lost_by_the_record(rows):
+    """The true rate is one half. A blank `x` has no bearing on follow-up."""
+    rng, (table, died) = np.random.default_rng(1), line_list(rows)
+    x = table.x.mask(rng.random(rows) < 0.4)
+    return table.assign(x=x, died=died.mask(rng.random(rows) < expit(x.fillna(0) - 0.5)))
+
+
+def test_the_default_covers_when_loss_is_decided_from_the_record():
+    result = records.estimate(lost_by_the_record(12_000), "died", methods=ROBUST)
+    both, imputed, recorded = result.table.itertuples()
+    assert both.lower < 0.5 < imputed.lower and both.estimate == imputed.estimate
+    assert (both.lower, both.upper) == (recorded.lower, imputed.upper)
+    assert both.se == pytest.approx((both.upper - both.lower) / 3.92, rel=1e-4)
+    assert result.table.bounded.tolist() == [True, False, False]
+    notes = " ".join(result.notes)
+    assert f"{imputed.estimate:.4g}" in notes and f"{recorded.estimate:.4g}" in notes
+    assert "extrapolation" not in notes
+
+
+def test_only_groups_where_the_holes_matter_are_bounded():
+    table = lost_by_the_record(3000)
+    table["died"] = table.died.mask(table.site == "a", line_list(3000)[1])
+    found = records.estimate(table, "died", by="site", methods=ROBUST[:2]).table
+    both, imputed = (found[found.method == name].set_index("group") for name in ROBUST[:2])
+    assert both.bounded[list("abc")].tolist() == [False, True, True]
+    assert both.loc["a"].drop("method").equals(imputed.loc["a"].drop("method"))
+
+
+def test_a_note_names_the_intervals_that_ignore_the_doubt():
+    warning = "the intervals of mi, complete-case ignore this doubt"
+    table, _ = line_list()
+    for doubtful in (lost_by_the_record(2000), table.assign(died=table.died.mask(table.x > 1))):
+        assert warning in records.estimate(doubtful, "died", m=2).notes[-1]
+        assert "doubt" not in repr(records.estimate(doubtful, "died", **BEST))
+    assert "doubt" not in repr(records.estimate(table, "died", m=2))
+
+
+@pytest.mark.parametrize(("by", "name"), [("site", "site"), ("method", "group")])
+def test_groups_name_their_method(by, name):
+    table = line_list(300)[0].rename(columns={"site": by})
+    groups = records.estimate(table, "died", by=by, methods=["ipw", "aipw"]).by_group()
+    assert list(groups) == [name, "method", "estimate", "se", "lower", "upper"]
+    assert groups[name].tolist() == list("abc") and set(groups.method) == {"ipw"}
+
+
 def test_sparse_noise_does_not_widen_the_interval():
     table, _ = line_list()
     noise = pd.DataFrame(np.random.default_rng(1).normal(size=(2000, 3))).add_prefix("test_")
@@ -88,7 +136,7 @@ def test_no_row_informs_its_own_prediction():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(600, 5))).assign(y=rng.choice([0, 1, np.nan], 600))
     cases = read_cases(table, "y")
-    (fit,), _ = cross_fit(cases, Settings("forest"))
+    (fit,) = Nuisance(cases, Settings("forest")).imputed()
     assert auc(cases.outcome[cases.known], fit.risk[cases.known]) == pytest.approx(0.5, abs=0.09)
 
 
@@ -285,6 +333,16 @@ def test_learners_predict_new_rows(name):
     X, y = table[["x"]].assign(noise=np.arange(700) % 7 / 3).to_numpy(), died.to_numpy(int)
     chance = event_chance(fit_learner(name, X[:400], y[:400]), X[400:])
     assert auc(y[400:], chance) > 0.72 and abs(chance.mean() - 0.5) < 0.08
+
+
+@pytest.mark.parametrize("name", ["boosting", "blend"])
+def test_boosting_ignores_a_column_that_is_empty_in_training(name):
+    table, died = line_list(100)
+    empty, filled = (np.c_[table.x, np.full(100, value)] for value in (np.nan, 3))
+    model = fit_learner(name, empty, died.to_numpy(int))
+    assert auc(died.to_numpy(int), event_chance(model, filled)) > 0.72
+    trees = getattr(model, "boosting_", model)
+    assert (trees.predict_proba(empty) == trees.predict_proba(filled)).all()
 
 
 def test_tuning_prefers_shrinkage_for_noise():
