@@ -88,7 +88,8 @@ def levels(likelihood, seed):
 
 def uniformity(likelihood, runs):
     """By quantity: the Kolmogorov-Smirnov p-value and the 95% interval's coverage."""
-    found = [levels(likelihood, seed) for seed in range(runs)]
+    # Each likelihood has its own data sets, so that their tests are independent.
+    found = [levels(likelihood, 100_000 * LIKELIHOODS.index(likelihood) + k) for k in range(runs)]
     result = {}
     for name in found[0]:
         values = np.array([each[name] for each in found])
