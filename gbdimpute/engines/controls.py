@@ -2,7 +2,7 @@
 
 Most of a bound's Monte Carlo error comes from a pool that holds a little too much or too little of
 some SD's range. A surrogate's moments are cheap to find precisely, so the weights are calibrated to
-reproduce them (Deville and Sarndal 1992).
+reproduce them.
 """
 
 import numpy as np

@@ -89,7 +89,7 @@ def may_be_fractions(account: Account, cell: Numbers) -> bool:
 def stated_unit(
     account: Account, roles: Roles, cell: Numbers, per: float | None
 ) -> tuple[float, str] | None:
-    """The unit of the value column, and the words that give it."""
+    """The unit of the value column, and the words that give it, in full."""
     if per == 1 and may_be_fractions(account, cell):
         return None
     if (cell.percent & account.live).any():
@@ -100,10 +100,10 @@ def stated_unit(
     texts = [roles.get("value") or "", *describe(account, ("unit", "metric", *vocabulary.SUBJECTS))]
     for text in texts:
         if unit := unit_in(text):
-            return unit, quoted(text)
+            return unit, f'"{text}"'
     titles = {unit: text for text in account.table.titles if (unit := unit_in(text))}
     if len(titles) == 1 and roles.get("value"):
-        return next((unit, quoted(text)) for unit, text in titles.items())
+        return next((unit, f'"{text}"') for unit, text in titles.items())
     if is_estimate(account, roles) and not (cell.value > 1).any():
         return 1.0, "a table of estimated proportions"
     return None

@@ -70,7 +70,7 @@ def unit_text(run: dict[str, Any]) -> str:
     if run["per"] is None:
         shares = {1: "as a proportion", 100: "percent"}
         return shares.get(run.get("whole") or 0, "in the input's unit")
-    return f"per {run['per']:,.10g} {run['denominator']}"
+    return f"per {run['per']:,.10g} {run['denominator']}".strip()
 
 
 def years_text(run: dict[str, Any]) -> str:

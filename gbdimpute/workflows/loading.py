@@ -137,7 +137,7 @@ def load(
         units,
         evidence,
         sizes,
-        str(counted) if is_shipped(counted) else "of the given denominator",
+        str(counted) if is_shipped(counted) else "of the given denominator" * (counted is not None),
         pd.concat([ledger, *ledgers, *more_ledgers], ignore_index=True),
         pd.concat([stated, *decisions], ignore_index=True),
         tuple(notes),

@@ -135,6 +135,16 @@ def test_a_rate_among_children_is_not_weighted_by_everyone_unasked():
     assert len(gi.impute(table, "median", denominator="population").totals("world")) == 1
 
 
+def test_the_end_of_a_long_label_is_read():
+    start = "A synthetic indicator whose name, like many of WHO's, runs on for well over a line "
+    assert (
+        gi.impute(labelled(start + "(per 1000 live births)"), "median").run["denominator"]
+        == "births"
+    )
+    table = evidence().assign(value=np.linspace(40, 99, 40), indicator=start + "(%)")
+    assert gi.impute(table, "median").run["link"] == "logit"
+
+
 def test_percentages_stay_below_100():
     table = labelled("Coverage (%)").assign(**{"Coverage (%)": np.linspace(40, 99, 40)})
     assert gi.impute(table, "random").countries["upper"].max() < 100

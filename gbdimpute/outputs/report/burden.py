@@ -42,7 +42,8 @@ def total_tables(fit: Fit | None, totals: pd.DataFrame | None) -> list[Block]:
         return []
     run = fit.run
     if totals is None:
-        return [Text("There are no totals, as the units have no populations to weigh them by.")]
+        why = "the numbers of people that the rates apply to are not known"
+        return [Text(f"There are no totals, as {why}. Give them with --denominator.")]
     text = (
         f"Totals for {run['years'][0]} are summed draw by draw, so their intervals allow for "
         f"errors that {places_text(run)} share. Medians need not add up exactly."
