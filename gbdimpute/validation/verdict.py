@@ -24,7 +24,11 @@ class Verdict:
 
 
 def judge(
-    recipes: Sequence[Recipe], scores: pd.DataFrame, pairs: pd.DataFrame, places: str
+    recipes: Sequence[Recipe],
+    scores: pd.DataFrame,
+    pairs: pd.DataFrame,
+    places: str,
+    link: str = "log",
 ) -> Verdict:
     """Keep the default unless a sound model really beats it: the lowest error is often luck."""
     scale = recipes[0].compare_on
@@ -58,6 +62,7 @@ def judge(
     beats_median = any(beats(model, baseline) for model in models)
 
     typical = f"a factor of {np.exp(table.loc[choice, 'mae_log']):.3g}"
+    typical += " in the odds" * (link == "logit")
     sentences = [
         f"Use {names[choice]}."
         if any(recipe.method == DEFAULT for recipe in recipes)

@@ -81,7 +81,8 @@ def validated(
     scores, comparisons = summarise(loo, seed)
     groupings = [name for name in (*run["hierarchy"][:1], "income_group") if name in units]
     decisions = [each.decisions().assign(model=each.recipe.label) for each in methods]
-    verdict = judge([method.recipe for method in methods], scores, comparisons, places_text(run))
+    recipes = [method.recipe for method in methods]
+    verdict = judge(recipes, scores, comparisons, places_text(run), run["link"])
     return Validation(
         loo=loo,
         scores=scores,

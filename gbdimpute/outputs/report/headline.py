@@ -114,11 +114,12 @@ def _estimate(row: pd.Series, prefix: str) -> tuple[str, str]:
 
 
 def _accuracy(check: Validation, model: str) -> list[tuple[str, str, str]]:
+    what = "odds " * (check.run["link"] == "logit")
     return [
         (
             f"Typical error of “{model}”",
             f"× {number_text(np.exp(row.mae_log))}",
-            f"too high or too low; its 95% intervals held {percent_text(row.coverage)}",
+            f"{what}too high or too low; its 95% intervals held {percent_text(row.coverage)}",
         )
         for row in check.scores[check.scores["model"] == model].itertuples()
     ]
