@@ -86,10 +86,21 @@ def synthetic(kind, scale):
     return table.assign(**extra.get(kind, {}))
 
 
-def main(only, scratch):
+def default_runs(scratch):
+    """The shipped real examples, against the cost of imports that no run can avoid."""
     floor = measure([sys.executable, "-c", "import pandas, scipy.linalg, scipy.special"], 5)[0]
     helping = measure([*GBDIMPUTE, "--help"], 5)[0]
     print(f"importing pandas and SciPy {floor:.2f} s; --help {helping:.2f} s")
+    print("| example | `impute --no-report` | times the imports | the report adds |")
+    print("|---|---|---|---|")
+    for name, example in reference.EXAMPLES.items():
+        line = [*GBDIMPUTE, "impute", reference.example(name), "--out", scratch / name]
+        line += ["--per", example.per, "--denominator", example.denominator]
+        bare, whole = measure([*line, "--no-report"], 3)[0], measure(line, 2)[0]
+        print(f"| `{name}` | {bare:.1f} s | {bare / floor:.1f} | {whole - bare:.1f} s |")
+
+
+def features(only, scratch):
     print("| feature | rows | command line | Python | peak memory |\n|---|---|---|---|---|")
     for name, (kind, command, code) in FEATURES.items():
         for scale in (1, 10) if only in name else ():
@@ -111,7 +122,9 @@ if __name__ == "__main__":
     parser.add_argument("--peers", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(arguments.only, Path(scratch))
+        if not arguments.only:
+            default_runs(Path(scratch))
+        features(arguments.only, Path(scratch))
     if folder := arguments.peers:
         for script, *rest in (
             ["peers.py", folder],
