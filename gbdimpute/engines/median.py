@@ -1,7 +1,7 @@
 """Method 1 of McDonald et al. (2015): the cluster's median, else the global one."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -141,9 +141,9 @@ class ClusterMedian:
 
         peers = sizes[cluster] - 1
         has_peers = peers > 0
-        misses = (bounded(rates) - bounded(others))[has_peers]
+        misses = (values.clip(low, high) - bounded(others))[has_peers]
         within = misses**2 / (1 + _MEDIAN_VARIANCE / peers[has_peers])
-        anywhere = ((bounded(rates) - bounded(rest)) ** 2).mean()
+        anywhere = ((values.clip(low, high) - bounded(rest)) ** 2).mean()
         is_pooled = (sizes[wanted] > 0) & (len(within) >= 4)
         variance = np.where(
             is_pooled,
@@ -177,6 +177,7 @@ def _exact_interval(rows: Observations) -> Floats:
     return rows.link(np.where(is_observed, cases / exposure, rates) * (whole or 1))
 
 
+@cache
 def _t_scores(freedom: int) -> Floats:
     return np.where(SCORES == 0, 0, stdtrit(freedom, ndtr(SCORES)))
 
@@ -188,7 +189,7 @@ def _medians(rates: Floats, cluster: Ints, sizes: Ints) -> tuple[Floats, Floats]
     first = sizes.cumsum() - sizes
 
     def at(index: Ints) -> Floats:
-        return ranked[np.clip(index, 0, len(rates) - 1)]
+        return ranked.take(index, mode="clip")
 
     medians = (at(first + (sizes - 1) // 2) + at(first + sizes // 2)) / 2
     position = np.argsort(order)
